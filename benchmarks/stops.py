@@ -1,0 +1,137 @@
+"""Time `waypost run stops_refresh` on a generated national-size sample, and score its matches.
+
+The sources are served over loopback HTTP. Every timed run includes starting and stopping Postgres and Airflow.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import duckdb
+
+from waypost.local.postgres import PrivatePostgres
+from waypost.paths import Home
+from waypost.samples.network import NATIONAL, invent_network
+from waypost.samples.osm_file import Quality, write_osm
+from waypost.samples.scoring import score
+from waypost.samples.stops import FILES, write_config, write_sources
+
+WAYPOST = Path(sys.executable).with_name("waypost")
+LINKS = """
+    SELECT sloid, osm_node_id, osm_stop_id
+    FROM stops.stops_matched JOIN stops.osm_stop_members ON node_id = osm_node_id
+    WHERE stop_type = 'matched'
+"""
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def floor_seconds(feed, scratch):
+    """What any reader must do: inflate the stop times and group them by trip."""
+    started = time.perf_counter()
+    with zipfile.ZipFile(feed) as archive:
+        path = archive.extract("stop_times.txt", scratch)
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute(
+            "SELECT count(*) FROM (SELECT sum(hash(stop_id, stop_sequence))"
+            " FROM read_csv(?, all_varchar = true) GROUP BY trip_id)",
+            [path],
+        ).fetchall()
+    seconds = time.perf_counter() - started
+    Path(path).unlink()
+    return seconds
+
+
+def timed_run(title, home, config, floor, conf=None):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "PIPELINE"))}
+    environment |= {"WAYPOST_HOME": str(home.root), "WAYPOST_CONFIG": str(config)}
+    command = [WAYPOST, "run", "stops_refresh", "--conf", json.dumps(conf or {})]
+    # Earlier writes would otherwise be flushed on this run's time.
+    os.sync()
+    started = time.perf_counter()
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        sys.exit(output)
+    tasks = {
+        name: float(took) for name, took in re.findall(r"^(\w+)\n(?:    .*\n)*?    done in ([\d.]+)", output, re.M)
+    }
+    run_type = json.loads((home.data / "data_meta.json").read_bytes())["run_type"]
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    print(f"{title}: {run_type} in {seconds:.1f} s, {seconds / floor:.1f} times the floor, peak memory {peak:.2f} GB")
+    slow = ", ".join(f"{name} {took}" for name, took in tasks.items() if took >= 0.3)
+    print(f"    {slow}; outside tasks {seconds - sum(tasks.values()):.1f}")
+
+
+def report_accuracy(home, truth):
+    with PrivatePostgres(home).running() as postgres, postgres.database("waypost").connect() as connection:
+        result = score(connection.execute(LINKS), truth)
+    print(
+        f"    found {result.recall:.2%} of {result.true_matches:,} true matches;"
+        f" {result.precision:.2%} of {result.one_to_one:,} one-to-one links are right;"
+        f" {result.many_to_one_right:,} of {result.many_to_one:,} many-to-one links are right"
+    )
+
+
+def benchmark(folder, scale, seed):
+    network, sources = invent_network(NATIONAL.times(scale), seed), folder / "sources"
+    truth = write_sources(network, sources)
+    print(", ".join(f"{name} {(sources / name).stat().st_size / 1e6:.0f} MB" for name in FILES.values()))
+    floor = floor_seconds(sources / FILES["gtfs"], folder)
+    print(f"Floor, inflating and grouping the stop times: {floor:.1f} s")
+
+    home, config = Home(folder / "home"), folder / "waypost.toml"
+    shutil.rmtree(home.root, ignore_errors=True)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=sources)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        write_config(config, f"http://127.0.0.1:{server.server_port}")
+        timed_run("New home, database created too", home, config, floor)
+        report_accuracy(home, truth)
+        with PrivatePostgres(home).running() as postgres, postgres.database("waypost").connect() as connection:
+            (sizes,) = connection.execute("SELECT record -> 'sources' FROM waypost.generations").fetchone()
+            print(
+                "    " + "; ".join(f"{role} {source['counts']}" for role, source in sizes.items() if source["counts"])
+            )
+
+        truth = write_osm(network, Quality(missing=0.1, without_uic_ref=0.1), seed + 1, sources / FILES["osm"])
+        timed_run("New OSM data, a tenth missing and a tenth without uic_ref", home, config, floor)
+        report_accuracy(home, truth)
+        timed_run("Nothing changed", home, config, floor)
+        timed_run("Forced", home, config, floor, {"force_full_refresh": True})
+
+        truth = write_sources(invent_network(NATIONAL.times(scale), seed + 2), sources)
+        timed_run("Every source changed", home, config, floor)
+        report_accuracy(home, truth)
+        server.shutdown()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="times the national size")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--folder", type=Path, help="keep the sources and the home here")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        benchmark((arguments.folder or Path(temporary)).resolve(), arguments.scale, arguments.seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Waypost keeps a PostGIS database of transit stops current from open data."""

@@ -1,0 +1,165 @@
+"""The `waypost` command. Each command imports what it needs, so that the quick ones start quickly."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from waypost import clock
+from waypost.errors import RefusedError, WaypostError
+from waypost.paths import DEPLOYMENT, config_path
+
+if TYPE_CHECKING:
+    from waypost.local.deployment import Deployment
+
+
+@contextmanager
+def _deployment() -> Iterator["Deployment"]:
+    import psycopg
+
+    from waypost.local.deployment import Deployment
+
+    try:
+        with Deployment.from_environment().opened() as deployment:
+            yield deployment
+    except psycopg.OperationalError as error:
+        raise RefusedError(f"The database is not reachable: {error}") from None
+
+
+def _json_object(_context: click.Context, _parameter: click.Parameter, text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise click.BadParameter(f"not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise click.BadParameter("must be a JSON object")
+    return value
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="waypost")
+def waypost() -> None:
+    """Keep a PostGIS database of transit stops current from open data.
+
+    WAYPOST_CONFIG names the configuration (./waypost.toml), and WAYPOST_HOME the folder for all state (./.waypost).
+    """
+
+
+@waypost.command()
+def init() -> None:
+    """Write a starting waypost.toml that points at the live sources."""
+    path = config_path()
+    if path.exists():
+        click.echo(f"{path} exists already, and is left as it is.")
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((DEPLOYMENT / "waypost.toml").read_bytes())
+    click.echo(f"Wrote {path}. Next: `waypost run stops_refresh` or `waypost up`.")
+
+
+@waypost.command()
+def demo() -> None:
+    """Run each kind of refresh on generated sources, with no network."""
+    from waypost.local.demo import run_demo
+
+    with _deployment() as deployment:
+        if not run_demo(deployment, click.echo):
+            raise RefusedError("The demo failed.")
+
+
+@waypost.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=8080, show_default=True)
+def up(port: int) -> None:
+    """Run the database and Airflow in the foreground."""
+    from waypost.local.server import serve
+
+    try:
+        with _deployment() as deployment:
+            serve(deployment, port, click.echo)
+    except KeyboardInterrupt:
+        click.echo("Stopped.")
+
+
+@waypost.command()
+@click.argument("dag_id")
+@click.option("--conf", default="{}", callback=_json_object, metavar="JSON", help="The run's parameters.")
+@click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="A past day to replay, as a backfill would.")
+def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
+    """Run a DAG once and show its progress. Exits with 1 if it fails."""
+    from waypost.local.runner import RunRequest, run_dag
+
+    if day and day.date() >= clock.today():
+        raise click.BadParameter("must be before today", param_hint="--date")
+    request = RunRequest(dag_id, conf, day and day.replace(hour=12, tzinfo=clock.ZURICH))
+    with _deployment() as deployment:
+        if not run_dag(deployment, request, click.echo):
+            raise RefusedError(f"{dag_id} failed.")
+    click.echo(f"{dag_id} succeeded.")
+
+
+@waypost.command()
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def status(as_json: bool) -> None:
+    """Show what is published, how fresh it is, and why."""
+    from waypost.status import empty_status, read_status, render_status
+    from waypost.store.migrations import is_initialised
+
+    document = empty_status()
+    with _deployment() as deployment:
+        if not deployment.is_unused:
+            with deployment.database().connect() as connection:
+                document = read_status(connection) if is_initialised(connection) else document
+    click.echo(json.dumps(document, indent=2, ensure_ascii=False) if as_json else render_status(document))
+
+
+@waypost.command()
+@click.argument("job", type=click.Choice(["stops"]))
+def rollback(job: str) -> None:
+    """Serve the generation before the published one again."""
+    from waypost.stops.reporting import export_statistics
+    from waypost.stops.tables import LAYOUT
+    from waypost.store import generations
+    from waypost.store.migrations import migrate
+
+    with _deployment() as deployment, deployment.database().connect() as connection:
+        migrate(connection)
+        restored = generations.rollback(connection, LAYOUT)
+        click.echo(f"Rolled {job} back to generation {restored.id}. Pause stops_refresh to keep it past the next run.")
+        export_statistics(connection, deployment.home, restored.id)
+
+
+@waypost.command(context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def psql(arguments: tuple[str, ...]) -> None:
+    """Open psql on the database, starting the private one if need be. Arguments go to psql."""
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+    from waypost.local.postgres import PrivatePostgres
+
+    with _deployment() as deployment:
+        settings = {name: str(value) for name, value in conninfo_to_dict(deployment.database().conninfo).items()}
+        # Other users can read a command line, but not an environment.
+        secret = {"PGPASSWORD": settings.pop("password")} if "password" in settings else {}
+        command = [str(PrivatePostgres(deployment.home).program("psql")), "-d", make_conninfo("", **settings)]
+        # Ctrl-C is for psql's query.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        code = subprocess.call([*command, *arguments], env=os.environ | secret)
+    sys.exit(code)
+
+
+def main() -> None:
+    # Unwinding, rather than dying, is what stops the children and the private Postgres.
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
+    try:
+        waypost()
+    except (WaypostError, OSError) as error:
+        sys.exit(f"Error: {error}")

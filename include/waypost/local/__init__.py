@@ -1,0 +1,1 @@
+"""Waypost on one machine: the private Postgres and the launchers behind `run` and `up`."""

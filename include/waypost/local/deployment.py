@@ -1,0 +1,157 @@
+"""One machine's Waypost: which databases it uses, and the environment that its Airflow runs in."""
+
+import base64
+import json
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from waypost.errors import RefusedError
+from waypost.local.postgres import PORT, USER, PrivatePostgres
+from waypost.paths import DEPLOYMENT, Home, config_path
+from waypost.store.blobs import fingerprint
+from waypost.store.database import Database, scalar
+from waypost.store.files import file_lock, write_json
+
+DATABASE_VARIABLE = "AIRFLOW_CONN_WAYPOST_DB"
+METADATA_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
+ADMIN = "admin"
+
+_AIRFLOW_DEFAULTS = {
+    "AIRFLOW__CORE__DAGS_FOLDER": str(DEPLOYMENT / "dags"),
+    "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+    "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+    "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
+    "AIRFLOW__CORE__PARALLELISM": "4",
+    "AIRFLOW__CORE__DEFAULT_TASK_RETRIES": "2",
+    "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{ADMIN}:admin",
+    "AIRFLOW__API__HOST": "127.0.0.1",
+    "AIRFLOW__API__INSTANCE_NAME": "Waypost",
+    "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
+    # The first task after a start waits several seconds for the execution API.
+    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
+}
+
+
+@dataclass
+class Deployment:
+    """The private Postgres starts when something first needs it, and is released by `opened`'s exit."""
+
+    home: Home
+    config: Path
+    environ: Mapping[str, str] = field(repr=False)
+    _held: ExitStack = field(default_factory=ExitStack)
+    _postgres: PrivatePostgres | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Deployment":
+        return cls(Home.from_environment(), config_path(), dict(os.environ))
+
+    @contextmanager
+    def opened(self) -> Iterator["Deployment"]:
+        with self._held:
+            yield self
+        self._postgres = None
+
+    @property
+    def postgres(self) -> PrivatePostgres:
+        self._postgres = self._postgres or self._held.enter_context(PrivatePostgres(self.home).running())
+        return self._postgres
+
+    @property
+    def is_unused(self) -> bool:
+        """Nothing can have been published, so there is no need to create a cluster to find that out."""
+        elsewhere = {DATABASE_VARIABLE, METADATA_VARIABLE, "AIRFLOW__SECRETS__BACKEND"} & set(self.environ)
+        return not elsewhere and not PrivatePostgres(self.home).exists
+
+    def database(self) -> Database:
+        """What the tasks reach as `waypost_db`. Airflow takes seconds to start, so it is asked only when need be."""
+        if named := self.environ.get(DATABASE_VARIABLE):
+            with suppress(psycopg.ProgrammingError):
+                conninfo_to_dict(named)
+                return Database(named)
+        elif not self._may_have_stored_connection():
+            return self.postgres.ensure_database("waypost")
+        conninfo = self._ask_airflow("conninfo")
+        return Database(conninfo) if conninfo else self.postgres.ensure_database("waypost")
+
+    def airflow_environment(self) -> dict[str, str]:
+        """With the metadata database migrated, and `waypost_db` set to the private one unless the user has set it."""
+        environment = self._metadata_environment()
+        if DATABASE_VARIABLE not in environment and not (
+            self._may_have_stored_connection() and self._ask_airflow("conninfo")
+        ):
+            self.postgres.ensure_database("waypost")
+            private = {"host": str(self.postgres.socket_folder), "port": PORT, "login": USER, "schema": "waypost"}
+            environment[DATABASE_VARIABLE] = json.dumps({"conn_type": "postgres", **private})
+        return environment
+
+    def admin_password(self) -> str:
+        return self._secrets("simple_auth_manager_passwords.json.generated", {ADMIN: secrets.token_urlsafe(12)})[ADMIN]
+
+    def _metadata_environment(self) -> dict[str, str]:
+        fresh = {
+            "AIRFLOW__CORE__FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
+            "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
+            "AIRFLOW__API__SECRET_KEY": secrets.token_urlsafe(32),
+        }
+        environment = {
+            **_AIRFLOW_DEFAULTS,
+            **self._secrets("secrets.json", fresh),
+            **self.environ,
+            "AIRFLOW_HOME": str(self.home.airflow),
+            "WAYPOST_HOME": str(self.home.root),
+            "WAYPOST_CONFIG": str(self.config),
+        }
+        migrated_into = self.home.airflow
+        if METADATA_VARIABLE not in environment:
+            self.postgres.ensure_database("airflow")
+            socket = urlencode({"host": self.postgres.socket_folder, "port": PORT}, safe="/")
+            environment[METADATA_VARIABLE] = f"postgresql+psycopg://{USER}@/airflow?{socket}"
+            migrated_into = self.home.postgres / "data"
+        stamp = migrated_into / f"airflow-{fingerprint(version('apache-airflow-core'), environment[METADATA_VARIABLE])}"
+        with file_lock(self.home.locks / "airflow-migration"):
+            if not stamp.exists():
+                _airflow_helper(environment, "migrate")
+                stamp.touch()
+        return environment
+
+    def _may_have_stored_connection(self) -> bool:
+        if "AIRFLOW__SECRETS__BACKEND" in self.environ or METADATA_VARIABLE in self.environ:
+            return True
+        with self.postgres.ensure_database("airflow").connect() as metadata, suppress(psycopg.errors.UndefinedTable):
+            return bool(scalar(metadata, "SELECT count(*) FROM connection WHERE conn_id = 'waypost_db'"))
+        return False
+
+    def _ask_airflow(self, question: str) -> str:
+        return _airflow_helper(self._metadata_environment(), question)
+
+    def _secrets(self, name: str, fresh: dict[str, str]) -> dict[str, str]:
+        path = self.home.airflow / name
+        with file_lock(self.home.locks / "secrets"):
+            stored: dict[str, str] = json.loads(path.read_text()) if path.exists() else {}
+            write_json(self.home, path, fresh | stored, mode=0o600)
+        return fresh | stored
+
+
+def airflow_command(*arguments: str) -> list[str]:
+    """A command of `inside_airflow`. `-P` keeps the working directory's files from shadowing modules."""
+    return [sys.executable, "-P", "-m", "waypost.local.inside_airflow", *arguments]
+
+
+def _airflow_helper(environment: Mapping[str, str], command: str) -> str:
+    result = subprocess.run(airflow_command(command), env=environment, capture_output=True, text=True)
+    if result.returncode:
+        cause = "\n".join((result.stdout.strip() or result.stderr.strip()).splitlines()[-5:])
+        raise RefusedError(f"Airflow's {command} step failed: {cause}")
+    return result.stdout.strip()

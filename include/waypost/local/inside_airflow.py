@@ -1,0 +1,139 @@
+"""Commands that need Airflow loaded, each run as its own process.
+
+Airflow's chatter goes to standard error. Standard output carries only what the caller should see.
+"""
+
+import gc
+import json
+import logging
+import os
+import sys
+import time
+from datetime import datetime
+from typing import IO, Any
+
+from waypost.errors import WaypostError
+
+
+def migrate(output: IO[str]) -> int:
+    from airflow.utils.db import upgradedb
+
+    upgradedb()
+    return 0
+
+
+def conninfo(output: IO[str]) -> int:
+    from airflow.sdk.exceptions import AirflowNotFoundException
+
+    from waypost.orchestration.connections import waypost_database
+
+    # Outside a task, this lets the lookup reach the metadata database.
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+    try:
+        output.write(waypost_database().conninfo)
+    except AirflowNotFoundException:
+        return 0
+    return 0
+
+
+def tidy(output: IO[str]) -> int:
+    """Fail what a killed `waypost run` left running, since it would hold the DAG's one active run."""
+    from airflow.models.dagrun import DagRun
+    from airflow.utils.session import create_session
+    from airflow.utils.state import DagRunState, State, TaskInstanceState
+    from airflow.utils.types import DagRunTriggeredByType
+    from sqlalchemy import select
+
+    abandoned = select(DagRun).where(
+        DagRun.triggered_by == DagRunTriggeredByType.TEST, DagRun.state == DagRunState.RUNNING, DagRun.clear_number == 0
+    )
+    with create_session() as session:
+        for run in session.scalars(abandoned).all():
+            for instance in run.get_task_instances(session=session):
+                if instance.state in State.unfinished and instance.state is not None:
+                    instance.set_state(TaskInstanceState.FAILED, session=session)
+            run.set_state(DagRunState.FAILED)
+    return 0
+
+
+def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
+    from airflow.dag_processing.dagbag import DagBag
+
+    bag = DagBag()
+    if dag_id not in bag.dags:
+        broken = "".join(f"\n{path}: {error}" for path, error in bag.import_errors.items())
+        output.write(f"There is no DAG {dag_id}. The DAGs are: {', '.join(sorted(bag.dags))}.{broken}\n")
+        return 1
+    tidy(output)
+    dag: Any = bag.dags[dag_id]
+    _propagate_states_at_once(len(dag.tasks))
+    progress = _Progress(output)
+    logging.getLogger("waypost").addHandler(progress)
+    for task in dag.tasks:
+        task.on_execute_callback.append(progress.started)
+        task.on_success_callback.append(progress.succeeded)
+        task.on_failure_callback.append(progress.failed)
+    finished = dag.test(
+        logical_date=datetime.fromisoformat(logical_date) if logical_date else None, run_conf=json.loads(conf)
+    )
+    return int(finished.state != "success")
+
+
+def _propagate_states_at_once(depth: int) -> None:
+    """`dag.test` passes a failure or a skip one task downstream, then sleeps a second before the next."""
+    from airflow.models.dagrun import DagRun
+
+    update_once = DagRun.update_state
+
+    def update_until_settled(run: DagRun, *, session: Any) -> Any:
+        for _ in range(depth):
+            runnable, callback = update_once(run, session=session)
+            if runnable or run.state != "running":
+                break
+            session.commit()
+            session.expire_all()
+        return runnable, callback
+
+    DagRun.update_state = update_until_settled  # type: ignore[method-assign, assignment]
+
+
+class _Progress(logging.Handler):
+    def __init__(self, output: IO[str]) -> None:
+        super().__init__()
+        self.output = output
+        self.since = time.monotonic()
+
+    def started(self, context: Any) -> None:
+        # Collection was off while Airflow loaded. Freezing keeps it from walking all of that again and again.
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+        self.since = time.monotonic()
+        self.output.write(f"{context['ti'].task_id}\n")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.output.write(f"    {record.getMessage()}\n")
+
+    def succeeded(self, context: Any) -> None:
+        self.output.write(f"    done in {time.monotonic() - self.since:.1f} s\n")
+
+    def failed(self, context: Any) -> None:
+        error = context.get("exception")
+        kind = "" if isinstance(error, WaypostError) else f"{type(error).__name__}: "
+        self.output.write(f"    FAILED: {kind}{error}\n")
+
+
+def main() -> None:
+    gc.disable()
+    output = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    commands: dict[str, Any] = {command.__name__: command for command in (migrate, conninfo, tidy, run)}
+    code = commands[sys.argv[1]](output, *sys.argv[2:])
+    for stream in (output, sys.stdout, sys.stderr):
+        stream.flush()
+    # Everything is committed, and tearing Airflow's objects down would take over a second.
+    os._exit(code)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Neighbours and optimal assignment, for any two sets of points."""

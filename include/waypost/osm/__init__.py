@@ -1,0 +1,1 @@
+"""OpenStreetMap XML and PBF."""

@@ -1,0 +1,59 @@
+"""Where Waypost finds its own files and keeps its state."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+# A wheel carries `dags` and `sql` inside the package; a checkout has them at its root.
+DEPLOYMENT = PACKAGE / "deployment" if (PACKAGE / "deployment").is_dir() else PACKAGE.parents[1]
+
+
+def config_path() -> Path:
+    return Path(os.environ.get("WAYPOST_CONFIG") or "waypost.toml").expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(os.environ.get("WAYPOST_HOME") or ".waypost").expanduser().resolve())
+
+    @property
+    def airflow(self) -> Path:
+        return self._folder("airflow", private=True)
+
+    @property
+    def artifacts(self) -> Path:
+        return self._folder("artifacts")
+
+    @property
+    def blobs(self) -> Path:
+        return self._folder("blobs")
+
+    @property
+    def data(self) -> Path:
+        return self._folder("data")
+
+    @property
+    def locks(self) -> Path:
+        return self._folder("locks")
+
+    @property
+    def logs(self) -> Path:
+        return self._folder("logs", private=True)
+
+    @property
+    def postgres(self) -> Path:
+        return self._folder("postgres", private=True)
+
+    @property
+    def work(self) -> Path:
+        return self._folder("work")
+
+    def _folder(self, name: str, private: bool = False) -> Path:
+        folder = self.root / name
+        folder.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+        return folder

@@ -1,0 +1,1 @@
+"""Deterministic generated sources for the demo, tests and benchmarks."""

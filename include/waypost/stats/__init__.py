@@ -1,0 +1,1 @@
+"""Statistics: their history in the database and the files exported from it."""

@@ -1,0 +1,37 @@
+"""Each run's statistics, kept in `waypost.statistics`."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from psycopg.types.json import Json
+
+from waypost.store.database import Connection, scalar
+from waypost.store.sql_files import sql_file
+
+
+@dataclass(frozen=True)
+class Entry:
+    job: str
+    run_id: str
+    day: date
+    # None for the replay of a past day.
+    generation: int | None
+    computed_at: datetime
+    document: dict[str, Any]
+
+
+def has_entry(connection: Connection, generation_id: int) -> bool:
+    return bool(scalar(connection, "SELECT count(*) FROM waypost.statistics WHERE generation = %s", (generation_id,)))
+
+
+def add(connection: Connection, entry: Entry) -> None:
+    """A generation keeps its first entry. A day's replay replaces the one before."""
+    script = "stats/add_replay" if entry.generation is None else "stats/add_published"
+    connection.execute(sql_file(script), vars(entry) | {"document": Json(entry.document)})
+
+
+def published_documents(connection: Connection) -> list[dict[str, Any]]:
+    """The statistics of each job's head."""
+    query = "SELECT document FROM waypost.heads JOIN waypost.statistics USING (job, generation) ORDER BY job DESC"
+    return [document for (document,) in connection.execute(query)]

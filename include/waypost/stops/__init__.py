@@ -1,0 +1,1 @@
+"""The stops job: official Swiss platforms and lines, matched to OpenStreetMap."""

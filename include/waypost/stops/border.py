@@ -1,0 +1,56 @@
+"""The national border, and which points lie inside it."""
+
+import io
+from pathlib import Path
+
+import pyarrow as pa
+
+from waypost.errors import BadInputError
+from waypost.store.artifacts import Facts
+from waypost.store.duck import Duck
+from waypost.tabular.text import read_text
+
+TABLES = ("border",)
+_SWISS_GRID = "EPSG:2056"
+
+
+def read_border(duck: Duck, path: Path) -> Facts:
+    # Imported here, because a run with an unchanged border should not wait for geopandas.
+    import geopandas
+    import shapely
+
+    text = read_text(path, "The border").strip()
+    try:
+        # Only GeoJSON: other formats that GDAL would open can refer to further files and hosts.
+        if not text.startswith("{"):
+            raise ValueError("it does not start with {")
+        shapes = geopandas.read_file(io.BytesIO(text.encode()), columns=[]).geometry.to_crs(4326)
+    except (RuntimeError, ValueError, AttributeError) as error:
+        raise BadInputError(f"The border is not GeoJSON: {str(error).split(';')[0][:200]}") from None
+    parts = shapes.make_valid().explode().explode()
+    outline = parts[parts.geom_type == "Polygon"].union_all()
+    if outline.is_empty:
+        raise BadInputError("The border holds no polygon.")
+    if not shapely.box(-180, -90, 180, 90).covers(outline):
+        raise BadInputError("The border's coordinates are not WGS 84 degrees.")
+    duck.create("border", pa.table({"outline": [outline.wkb]}))
+    return {"counts": {}}
+
+
+def select_inside(duck: Duck, points: str, tolerance_metres: float) -> None:
+    """Create `inside_border` from the query `points` (lat, lon). The outline is coarse, hence the tolerance."""
+    import geopandas
+    import shapely
+
+    outline = shapely.from_wkb(duck.value("SELECT outline FROM border"))
+    candidates = duck.arrow(f"SELECT DISTINCT * FROM ({points}) AS points (lat, lon) WHERE lat + lon NOT NULL")
+    lat, lon = candidates["lat"].to_numpy(), candidates["lon"].to_numpy()
+    shapely.prepare(outline)
+    inside = shapely.intersects_xy(outline, lon, lat)
+    if not inside.all():
+        # Short edges keep their course when projected.
+        edge = geopandas.GeoSeries([outline.segmentize(0.01)], crs=4326).to_crs(_SWISS_GRID)[0]
+        outside = geopandas.GeoSeries.from_xy(lon[~inside], lat[~inside], crs=4326).to_crs(_SWISS_GRID)
+        shapely.prepare(edge)
+        inside[~inside] = shapely.dwithin(edge, outside.to_numpy(), tolerance_metres)
+    duck.create("inside_border", candidates.filter(inside))

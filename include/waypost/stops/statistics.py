@@ -1,0 +1,82 @@
+"""The computed blocks of `stats.json`."""
+
+from typing import Any
+
+from waypost.store.duck import Duck
+from waypost.store.sql_files import sql_file
+
+Block = dict[str, Any]
+
+_DESCRIPTIONS = {
+    "sloid_identifier": "The OSM element names the platform's SLOID",
+    "exact": "Same station number, and the only candidate or the same platform label",
+    "name": "Same official name",
+    "distance": "Position, within a station or among nearby stops",
+    "route": "Served by the same lines in the same direction",
+}
+_GROUP_KEYS = ("uic_ref", "uic_name", "name")
+_GROUP_STAGES = {"stage1_group": "distance_matching_1", "stage1b_long_group": "long_distance_group_proximity"}
+_DISTANCE_STAGES = {
+    "stage0_trio": ["distance_matching_trio"],
+    **{stage: [f"{prefix}_{key}" for key in _GROUP_KEYS] for stage, prefix in _GROUP_STAGES.items()},
+    "stage2_local_ref": ["distance_matching_2"],
+    "stage3a_single": ["distance_matching_3a", "distance_matching_3a_second_pass"],
+    "stage3a_single_pass1": ["distance_matching_3a"],
+    "stage3a_single_pass2": ["distance_matching_3a_second_pass"],
+    "stage3b_relative": ["distance_matching_3b"],
+}
+_ROUTE_STAGES = {"gtfs": ["route_gtfs_tokens", "route_gtfs_direction"]}
+_PROPAGATIONS = {name: [name] for name in ("duplicate_propagation", "osm_group_propagation")}
+
+
+def compute_blocks(duck: Duck) -> Block:
+    def block(name: str) -> Block:
+        return duck.rows(sql_file(f"stops/statistics/{name}"))[0]
+
+    duck.run("stops/statistics/staged_matches")
+    types = duck.rows(
+        "SELECT match_type, stage, count(*) AS count, count(*) FILTER (is_mto) AS mto"
+        " FROM staged_matches GROUP BY ALL ORDER BY match_type"
+    )
+    return {
+        "summary": block("summary"),
+        "matching_stages": _matching_stages(types),
+        "unmatched_analysis": block("unmatched_analysis"),
+        "duplicates": block("duplicates"),
+        "osm_way_stops": block("osm_way_stops"),
+        "match_type_counts": {row["match_type"]: row["count"] for row in types},
+        "routes": block("routes"),
+        "route_matching": block("route_matching"),
+        "quality_metrics": block("quality_metrics"),
+        "problems": block("problems"),
+        "route_route_matching": _route_links(duck),
+    }
+
+
+def _matching_stages(types: list[Block]) -> Block:
+    def tally(column: str, wanted: list[str]) -> dict[str, int]:
+        return {measure: sum(row[measure] for row in types if row[column] in wanted) for measure in ("count", "mto")}
+
+    def with_twins(stages: dict[str, list[str]]) -> Block:
+        tallies = {stage: tally("match_type", match_types) for stage, match_types in stages.items()}
+        return {
+            stage + suffix: counts[measure]
+            for stage, counts in tallies.items()
+            for suffix, measure in (("", "count"), ("_mto", "mto"))
+        }
+
+    stages: Block = {stage: {**tally("stage", [stage]), "description": text} for stage, text in _DESCRIPTIONS.items()}
+    stages["distance"]["breakdown"] = with_twins(_DISTANCE_STAGES) | {
+        f"{stage}_by_key": {key: tally("match_type", [f"{prefix}_{key}"]) for key in _GROUP_KEYS}
+        for stage, prefix in _GROUP_STAGES.items()
+    }
+    stages["route"]["breakdown"] = with_twins(_ROUTE_STAGES)
+    return stages | {"post_processing": with_twins(_PROPAGATIONS)}
+
+
+def _route_links(duck: Duck) -> Block:
+    links = {"total_links": duck.count("line_family_matches"), "itinerary_links_total": duck.count("itinerary_matches")}
+    for row in duck.rows(sql_file("stops/statistics/route_sides")):
+        side = row.pop("side")
+        links |= {f"{side}_{name}": value for name, value in row.items()}
+    return links

@@ -1,0 +1,1 @@
+"""Where data rests: Postgres, blobs, cached artifacts and scratch space."""

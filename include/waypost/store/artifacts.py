@@ -1,0 +1,93 @@
+"""A cache of intermediate tables, keyed by everything that they were computed from.
+
+An artifact is a folder of Parquet files with a manifest of their hashes. Deleting one costs only the time to build it.
+"""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from waypost.paths import Home
+from waypost.store.blobs import digest_of, fingerprint, has_digest
+from waypost.store.duck import Duck, duck_session, literal, quoted
+from waypost.store.files import file_lock
+
+Facts = dict[str, Any]
+# A run holds artifacts between its fetch and its plan, before any generation names them.
+_UNCLAIMED_SECONDS = 6 * 3600
+
+
+@dataclass(frozen=True)
+class Artifact:
+    folder: Path
+    tables: Sequence[str]
+    facts: Facts
+
+    def file(self, table: str) -> Path:
+        return self.folder / f"{table}.parquet"
+
+    def attach(self, duck: Duck) -> None:
+        for table in self.tables:
+            duck.execute(f"CREATE OR REPLACE VIEW {quoted(table)} AS FROM read_parquet({literal(self.file(table))})")
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    home: Home
+    job: str
+
+    @property
+    def root(self) -> Path:
+        return self.home.artifacts / self.job
+
+    def find(self, name: str) -> Artifact | None:
+        """The artifact, unless it is missing or damaged."""
+        folder = self.root / name
+        try:
+            manifest = json.loads((folder / "manifest.json").read_bytes())
+            seal, files, facts = manifest["seal"], manifest["files"], manifest["facts"]
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+        artifact = Artifact(folder, list(files or ()), facts)
+        if seal != fingerprint(name, files, facts):
+            return None
+        return artifact if all(has_digest(artifact.file(table), files[table]) for table in files) else None
+
+    def ensure(self, name: str, tables: Sequence[str], build: Callable[[Duck], Facts]) -> Artifact:
+        """Return the artifact, first building it if need be. `build` creates `tables` and returns facts to keep."""
+        if found := self.find(name):
+            found.folder.touch()
+            return found
+        with duck_session(self.home) as duck:
+            facts = json.loads(json.dumps(build(duck), default=str))
+            draft = Artifact(duck.scratch / name, tables, facts)
+            draft.folder.mkdir()
+            for table in tables:
+                duck.execute(f"COPY {quoted(table)} TO {literal(draft.file(table))} (FORMAT parquet)")
+            files = {table: digest_of(draft.file(table)) for table in tables}
+            manifest = {"seal": fingerprint(name, files, facts), "files": files, "facts": facts}
+            (draft.folder / "manifest.json").write_text(json.dumps(manifest))
+            return self._install(draft)
+
+    def prune(self, keep: Collection[str], superseded: Collection[str]) -> None:
+        """Delete what is not in `keep`: the `superseded` at once, others when no run can still be about to use them."""
+        with file_lock(self.home.locks / "artifacts"):
+            for folder in self.root.glob("*"):
+                unclaimed = time.time() - folder.stat().st_mtime > _UNCLAIMED_SECONDS
+                if folder.name not in keep and (folder.name in superseded or unclaimed):
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _install(self, draft: Artifact) -> Artifact:
+        target = self.root / draft.folder.name
+        with file_lock(self.home.locks / "artifacts"):
+            # An overlapping run may have built the same thing, and be reading it.
+            if found := self.find(target.name):
+                return found
+            shutil.rmtree(target, ignore_errors=True)
+            self.root.mkdir(exist_ok=True)
+            draft.folder.rename(target)
+        return Artifact(target, draft.tables, draft.facts)

@@ -1,0 +1,93 @@
+"""A DuckDB session with bounded memory, where the bulk work happens."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from waypost.errors import BadInputError
+from waypost.paths import Home
+from waypost.store.files import scratch_folder
+from waypost.store.sql_files import sql_file
+
+MEMORY_LIMIT = "900MB"
+# Each thread needs its own buffers out of the memory limit.
+MAX_THREADS = 4
+_REJECTION = "waypost rejects: "
+
+
+def quoted(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def literal(text: object) -> str:
+    """For view definitions, which cannot take bound values."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+@dataclass(frozen=True)
+class Duck:
+    connection: duckdb.DuckDBPyConnection
+    scratch: Path
+
+    def execute(self, query: str, *params: object) -> list[tuple[Any, ...]]:
+        """Run statements to their end. The SQL macro `reject(message)` surfaces as bad input."""
+        try:
+            return self.connection.execute(query, params or None).fetchall()
+        except duckdb.Error as error:
+            if _REJECTION not in str(error):
+                raise
+            raise BadInputError(str(error).split(_REJECTION, 1)[1].splitlines()[0]) from None
+
+    def set(self, **variables: object) -> None:
+        """Values that SQL reads with `getvariable`."""
+        for name, value in variables.items():
+            self.execute(f"SET VARIABLE {quoted(name)} = ?", value)
+
+    def run(self, script: str, **variables: object) -> None:
+        """Run a file under `sql/`."""
+        self.set(**variables)
+        self.execute(sql_file(script))
+
+    def arrow(self, query: str) -> pa.Table:
+        return self.connection.sql(query).to_arrow_table()
+
+    def rows(self, query: str, *params: object) -> list[dict[str, Any]]:
+        rows = self.execute(query, *params)
+        names = [column[0] for column in self.connection.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def value(self, query: str, *params: object) -> Any:
+        rows = self.execute(query, *params)
+        return rows[0][0] if rows else None
+
+    def count(self, table: str) -> int:
+        return int(self.value(f"SELECT count(*) FROM {quoted(table)}"))
+
+    def create(self, table: str, content: pa.Table) -> None:
+        self.connection.register("incoming", content)
+        self.execute(f"CREATE OR REPLACE TABLE {quoted(table)} AS FROM incoming")
+        self.connection.unregister("incoming")
+
+
+@contextmanager
+def duck_session(home: Home) -> Iterator[Duck]:
+    with scratch_folder(home) as scratch:
+        settings: dict[str, Any] = {
+            "memory_limit": MEMORY_LIMIT,
+            "threads": min(os.cpu_count() or 1, MAX_THREADS),
+            "temp_directory": str(scratch / "spill"),
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        with duckdb.connect(config=settings) as connection:
+            duck = Duck(connection, scratch)
+            duck.execute("SET enable_progress_bar = false")
+            duck.execute(f"CREATE MACRO reject(message) AS error({literal(_REJECTION)} || message)")
+            duck.run("macros")
+            yield duck

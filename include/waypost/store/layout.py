@@ -1,0 +1,97 @@
+"""How a job's published tables are laid out: partitioned parents in `<job>_store`, behind stable views in `<job>`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from psycopg import sql
+
+from waypost.store.database import Connection, advisory_lock, scalar
+from waypost.store.sql_files import sql_file
+
+POINTER = "head"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Keys and indexes of a published table. Its columns are in `sql/<job>/tables/<name>.sql`."""
+
+    name: str
+    unique: tuple[tuple[str, ...], ...]
+    indexed: tuple[str, ...] = ()
+    spatial: tuple[str, ...] = ()
+    # Column to the table whose first unique key it refers to.
+    references: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    job: str
+    tables: tuple[Table, ...]
+
+    @property
+    def store(self) -> str:
+        return f"{self.job}_store"
+
+    def table(self, name: str) -> Table:
+        return next(table for table in self.tables if table.name == name)
+
+    def view(self, name: str) -> sql.Identifier:
+        return sql.Identifier(self.job, name)
+
+    def parent(self, name: str) -> sql.Identifier:
+        return sql.Identifier(self.store, name)
+
+    def partition_name(self, name: str, generation: int) -> str:
+        return f"{name}_g{generation}"
+
+    def partition(self, name: str, generation: int) -> sql.Identifier:
+        return sql.Identifier(self.store, self.partition_name(name, generation))
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    generated: bool
+
+
+def exists(connection: Connection, relation: sql.Identifier) -> bool:
+    return scalar(connection, "SELECT to_regclass(%s)", (relation.as_string(),)) is not None
+
+
+def has_rows(connection: Connection, relation: sql.Identifier) -> bool:
+    return bool(scalar(connection, sql.SQL("SELECT EXISTS (SELECT FROM {})").format(relation)))
+
+
+def columns_of(connection: Connection, parent: sql.Identifier) -> list[Column]:
+    return [Column(*row) for row in connection.execute(sql_file("store/columns"), (parent.as_string(),))]
+
+
+def ensure_tables(connection: Connection, layout: Layout) -> list[str]:
+    """Create whichever parents and views are missing, and name them. An existing view is never replaced."""
+    created = []
+    with advisory_lock(connection, f"layout:{layout.job}"), connection.transaction():
+        pointer = layout.parent(POINTER)
+        if not exists(connection, pointer):
+            schemas = {"views": sql.Identifier(layout.job), "store": sql.Identifier(layout.store)}
+            connection.execute(sql.SQL(sql_file("store/pointer")).format(pointer=pointer, **schemas))
+        for table in layout.tables:
+            if not exists(connection, layout.parent(table.name)):
+                connection.execute(sql_file(f"{layout.job}/tables/{table.name}"))
+            if not exists(connection, layout.view(table.name)):
+                _create_view(connection, layout, table.name)
+                created.append(table.name)
+    return created
+
+
+def _create_view(connection: Connection, layout: Layout, name: str) -> None:
+    columns = [sql.Identifier(column.name) for column in columns_of(connection, layout.parent(name))]
+    connection.execute(
+        sql.SQL(sql_file("store/view")).format(
+            view=layout.view(name),
+            columns=sql.SQL(", ").join(columns),
+            parent=layout.parent(name),
+            name=name,
+            pointer=layout.parent(POINTER),
+        )
+    )

@@ -1,0 +1,1 @@
+"""Text, CSV and zip files, as people and servers really produce them."""

@@ -1,0 +1,62 @@
+"""Zip files from outside: checked, bounded and never extracted by member path."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from waypost.errors import BadInputError
+
+MAX_MEMBERS = 10_000
+MAX_INFLATED_BYTES = 64 * 2**30
+# Timetables deflate to about a tenth. Small files may do anything.
+MAX_INFLATION_RATIO = 200
+_RATIO_APPLIES_FROM_BYTES = 64 * 2**20
+
+
+def looks_like_zip(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+@contextmanager
+def open_archive(path: Path, label: str) -> Iterator[zipfile.ZipFile]:
+    """Damage that shows while a member is read inside the block is reported as bad input too."""
+    if not looks_like_zip(path):
+        raise BadInputError(f"{label} is not a zip file.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_limits(archive, path.stat().st_size, label)
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise BadInputError(f"{label} is a cut-off or damaged zip file ({error}).") from None
+    except NotImplementedError as error:
+        raise BadInputError(f"{label} is a zip file that cannot be read ({error}).") from None
+
+
+def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
+    return PurePosixPath(member.filename.replace("\\", "/"))
+
+
+def data_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """The files, less those that file managers add."""
+    return [
+        member
+        for member in archive.infolist()
+        if not member.is_dir()
+        and not any(part.startswith(".") or part in ("__MACOSX", "desktop.ini") for part in member_path(member).parts)
+    ]
+
+
+def _check_limits(archive: zipfile.ZipFile, size: int, label: str) -> None:
+    members = archive.infolist()
+    if len(members) > MAX_MEMBERS:
+        raise BadInputError(f"{label} has {len(members):,} members. The limit is {MAX_MEMBERS:,}.")
+    if any(member.flag_bits & 1 for member in members):
+        raise BadInputError(f"{label} is protected by a password.")
+    # zipfile never yields more than a member declares.
+    inflated = sum(member.file_size for member in members)
+    allowed = min(MAX_INFLATED_BYTES, max(_RATIO_APPLIES_FROM_BYTES, size * MAX_INFLATION_RATIO))
+    if inflated > allowed:
+        raise BadInputError(f"{label} inflates to {inflated:,} bytes. The limit for its size is {allowed:,}.")

@@ -1,0 +1,46 @@
+"""Bytes into text."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+
+from waypost.errors import BadInputError
+
+_CHUNK_BYTES = 1 << 20
+_LONGEST_WORD_BYTES = 256
+# What editors and spreadsheets in Western Europe write. Against every code page, short files get guessed wrong.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def utf8_chunks(stream: IO[bytes], label: str) -> Iterator[bytes]:
+    """The stream as UTF-8 without a byte order mark."""
+    # ASCII says nothing about the encoding, and needs no decoding.
+    while (chunk := stream.read(_CHUNK_BYTES)).isascii() and b"\0" not in chunk:
+        if not chunk:
+            return
+        yield chunk
+    # Read on to the end of a character: an ASCII byte in UTF-8, an even length in UTF-16.
+    for _ in range(_LONGEST_WORD_BYTES):
+        if chunk[-1:].isascii() and len(chunk) % 2 == 0:
+            break
+        chunk += stream.read(1)
+    guess = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False)
+    encoding = next((name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in guess)), None)
+    if encoding is None:
+        raise BadInputError(f"{label} is not text in UTF-8, UTF-16 or Windows-1252.")
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        yield decoder.decode(chunk).removeprefix("\ufeff").encode()
+        while chunk := stream.read(_CHUNK_BYTES):
+            yield decoder.decode(chunk).encode()
+        decoder.decode(b"", final=True)
+    except UnicodeError:
+        raise BadInputError(f"{label} starts as {encoding} but does not continue so. Save it as UTF-8.") from None
+
+
+def read_text(path: Path, label: str) -> str:
+    with path.open("rb") as stream:
+        return b"".join(utf8_chunks(stream, label)).decode()

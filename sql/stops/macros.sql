@@ -1,0 +1,33 @@
+-- A platform label as GTFS and ATLAS are compared. Old feeds number unlabelled bus kerbs from 10000.
+CREATE MACRO normalised_label(label) AS
+    CASE trim(label)
+        WHEN '10000' THEN '1'
+        WHEN '10001' THEN '2'
+        ELSE nullif(coalesce(nullif(ltrim(trim(label), '0'), ''), trim(label)), '')
+    END;
+
+-- A platform label as ATLAS and OSM are compared.
+CREATE MACRO label_key(label) AS lower(regexp_replace(cell_text(label), '^0+(.)', '\1'));
+
+-- ATLAS drops the space after the comma in long names.
+CREATE MACRO name_key(name) AS replace(nfc_normalize(cell_text(name)), ', ', ',');
+
+-- The values of an OSM tag that may be a `;` list.
+CREATE MACRO tag_values(tag) AS
+    list_sort(list_distinct(list_transform(string_split(coalesce(tag, ''), ';'), lambda part: cell_text(part))));
+
+CREATE MACRO operator_alias(name) AS
+    CASE
+        WHEN name IN ('CFF', 'FFS', 'SBB CFF FFS') THEN 'SBB'
+        WHEN name = 'Stadtbus Winterthur' THEN 'SBW'
+        WHEN name = 'Compagnie générale de navigation sur le lac Léman (CGN)' THEN 'CGN'
+        ELSE name
+    END;
+
+CREATE MACRO normalised_route_id(route_id) AS regexp_replace(route_id, '-j\d+', '-jXX', 'g');
+
+CREATE MACRO direction_label(first_name, last_name) AS first_name || ' -> ' || last_name;
+
+-- An edge's weight for the optimal assignment: one link of a tier outweighs many of the tier below, any link
+-- outweighs the distances, and the distances decide the rest.
+CREATE MACRO link_weight(tier, distance) AS (1e7 * 50 ** tier - round(distance * 1000))::BIGINT;

@@ -1,0 +1,18 @@
+CREATE TABLE kept_stops AS
+FROM gtfs_stops SEMI JOIN inside_border ON lat = stop_lat AND lon = stop_lon;
+
+SELECT reject('No Swiss GTFS stop lies inside the border.') WHERE NOT EXISTS (FROM kept_stops);
+
+CREATE TABLE assignments (stop INTEGER, platform INTEGER, method VARCHAR, confidence DOUBLE, distance DOUBLE);
+CREATE VIEW unresolved_stops AS FROM kept_stops ANTI JOIN assignments USING (stop);
+
+-- A feed cut down to the standard columns still has the SLOID in its stop_id.
+INSERT INTO assignments
+SELECT stop, platform, 'original_stop_id', 1.0, NULL
+FROM unresolved_stops
+JOIN platforms ON sloid = coalesce(original_stop_id, regexp_replace(stop_id, '^.*_gen:(.*)_pf:.*$', '\1'));
+
+INSERT INTO assignments
+SELECT stop, platform, 'uic_platform', 0.95, NULL
+FROM unresolved_stops
+JOIN platforms ON number = uic_number AND normalised_label(designation) = normalized_local_ref;

@@ -1,0 +1,75 @@
+CREATE TABLE number_counts AS
+SELECT number, all_platforms, osm_elements, coalesce(all_platforms, 0) <> coalesce(platform_like, 0) AS counts_differ
+FROM stations
+FULL JOIN (
+    SELECT
+        number,
+        count(*) AS osm_elements,
+        count(*) FILTER (public_transport IN ('platform', 'stop_position')) AS platform_like
+    FROM element_numbers
+    JOIN elements USING (element)
+    GROUP BY number
+) USING (number);
+
+CREATE TABLE problems AS
+WITH matched AS (
+    SELECT
+        entries.id,
+        CASE
+            WHEN distance <= 15 THEN NULL
+            WHEN distance <= 25 OR platforms.operator = 'SBB' THEN 3
+            WHEN distance <= 80 THEN 2
+            ELSE 1
+        END AS distance,
+        CASE
+            WHEN len(numbers) > 0 AND NOT list_contains(numbers, number) THEN 1
+            WHEN lower(name_key(official_name)) <> lower(name_key(uic_name)) THEN 1
+            WHEN label_key(designation) <> label_key(local_ref) THEN 2
+            WHEN elements.operator IS NOT NULL AND NOT list_contains(
+                list_transform(tag_values(elements.operator), lambda one: lower(operator_alias(one))),
+                lower(operator_alias(platforms.operator))
+            ) THEN 3
+        END AS attributes,
+        CASE
+            WHEN len(official.tokens) > 0 AND len(mapped.tokens) > 0
+                THEN CASE WHEN NOT list_has_any(official.tokens, mapped.tokens) THEN 2 END
+            WHEN len(official.directions) > 0 AND len(mapped.directions) > 0
+                THEN CASE WHEN NOT list_has_any(official.directions, mapped.directions) THEN 2 END
+        END AS contradicts_route_matching
+    FROM entries
+    JOIN platforms USING (platform)
+    JOIN elements USING (element)
+    JOIN unit_members USING (element)
+    LEFT JOIN platform_evidence AS official USING (representative)
+    LEFT JOIN target_evidence AS mapped USING (target)
+), element_counts AS (
+    SELECT element, count(all_platforms) = 0 AS is_unknown, bool_or(counts_differ) AS counts_differ
+    FROM element_numbers
+    JOIN number_counts USING (number)
+    GROUP BY element
+), found AS (
+    SELECT id, problem_type, priority
+    FROM matched
+    UNPIVOT (priority FOR problem_type IN (distance, attributes, contradicts_route_matching))
+
+    UNION ALL
+    SELECT id, 'unmatched', CASE WHEN osm_elements IS NULL OR nearest > 80 THEN 1 WHEN nearest > 50 OR counts_differ THEN 2 ELSE 3 END
+    FROM entries
+    JOIN platforms USING (platform)
+    JOIN number_counts USING (number)
+    WHERE stop_type = 'atlas_unmatched'
+
+    UNION ALL
+    SELECT id, 'unmatched', CASE WHEN is_unknown THEN 1 WHEN nearest > 50 OR counts_differ THEN 2 ELSE 3 END
+    FROM entries
+    LEFT JOIN element_counts USING (element)
+    WHERE stop_type = 'osm_unmatched'
+
+    UNION ALL
+    SELECT id, 'duplicates', CASE WHEN node_ids IS NOT NULL THEN 3 ELSE 2 END
+    FROM entries
+    LEFT JOIN osm_duplicates USING (element)
+    LEFT JOIN platforms USING (platform)
+    WHERE node_ids IS NOT NULL OR (is_duplicate AND match_type IS DISTINCT FROM 'duplicate_propagation')
+)
+SELECT row_number() OVER (ORDER BY found.id, problem_type) AS id, found.id AS stop_id, problem_type, priority FROM found;

@@ -1,0 +1,56 @@
+-- What the Overpass query selects, so that a whole extract gives the same result as the query.
+CREATE TABLE selected AS
+SELECT
+    *,
+    coalesce(tags['aerialway'] = 'station' AND tags['public_transport'] = 'station', false) AS is_aerialway_station,
+    tag_values(tags['uic_ref']) AS numbers
+FROM osm_elements
+WHERE CASE kind
+    WHEN 'n' THEN
+        regexp_matches(tags['public_transport'], 'platform|station|halt|stop')
+        OR tags['railway'] IN ('tram_stop', 'halt', 'station')
+        OR tags['highway'] = 'bus_stop'
+        OR tags['amenity'] IN ('ferry_terminal', 'bus_station')
+        OR tags['aerialway'] = 'station'
+    WHEN 'w' THEN is_aerialway_station OR tags['uic_ref'] IS NOT NULL
+END;
+
+CREATE TABLE elements AS
+WITH numbered AS (
+    SELECT kind, id, unnest(numbers) AS number FROM selected
+), ways_with_own_number AS (
+    SELECT id FROM numbered ANTI JOIN (FROM numbered WHERE kind = 'n') USING (number) WHERE kind = 'w'
+), kept AS (
+    SELECT
+        *,
+        CASE kind WHEN 'w' THEN 'way_' || id ELSE id::VARCHAR END AS node_id,
+        cell_text(tags['ref']) AS ref,
+        tags['public_transport'] AS public_transport
+    FROM selected
+    WHERE lat IS NOT NULL AND (kind = 'n' OR is_aerialway_station OR id IN (FROM ways_with_own_number))
+)
+SELECT
+    (row_number() OVER (ORDER BY node_id))::INTEGER AS element,
+    kind, id, node_id, lat, lon, numbers, public_transport,
+    coalesce(
+        cell_text(tags['local_ref']),
+        -- In Zürich `ref` numbers the whole stop: it is long, or stands on several stop positions or platforms.
+        CASE WHEN NOT regexp_matches(ref, '\d{3}')
+            AND (len(numbers) = 0 OR count(*) OVER (PARTITION BY numbers, ref, public_transport) = 1)
+            THEN ref
+        END
+    ) AS local_ref,
+    cell_text(tags['name']) AS name,
+    cell_text(tags['uic_name']) AS uic_name,
+    cell_text(tags['gtfs:name']) AS gtfs_name,
+    cell_text(tags['uic_ref']) AS uic_ref,
+    tags['network'] AS network,
+    operator_alias(cell_text(tags['operator'])) AS operator,
+    tags['railway'] AS railway,
+    tags['amenity'] AS amenity,
+    tags['aerialway'] AS aerialway,
+    tag_values(concat_ws(';', tags['ref:sloid'], tags['railway:ref:sloid'])) AS sloids,
+    coalesce('station' IN (public_transport, railway), false) AND aerialway IS DISTINCT FROM 'station' AS is_station
+FROM kept;
+
+SELECT reject('The OSM source has no stop.') WHERE NOT EXISTS (FROM elements);

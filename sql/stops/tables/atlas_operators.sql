@@ -1,0 +1,6 @@
+CREATE TABLE stops_store.atlas_operators (
+    generation integer NOT NULL,
+    atlas_business_org_abbr text NOT NULL,
+    sboid text,
+    atlas_business_org_name text
+) PARTITION BY LIST (generation);

@@ -1,0 +1,8 @@
+CREATE TABLE stops_store.osm_route_master_members (
+    generation integer NOT NULL,
+    id integer NOT NULL,
+    route_master_id text NOT NULL,
+    relation_id text NOT NULL,
+    member_sequence integer NOT NULL,
+    member_role text
+) PARTITION BY LIST (generation);

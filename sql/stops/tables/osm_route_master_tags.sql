@@ -1,0 +1,7 @@
+CREATE TABLE stops_store.osm_route_master_tags (
+    generation integer NOT NULL,
+    id integer NOT NULL,
+    route_master_id text NOT NULL,
+    tag_key text NOT NULL,
+    tag_value text NOT NULL
+) PARTITION BY LIST (generation);

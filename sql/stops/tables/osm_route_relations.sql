@@ -1,0 +1,21 @@
+CREATE TABLE stops_store.osm_route_relations (
+    generation integer NOT NULL,
+    relation_id text NOT NULL,
+    route text,
+    name text,
+    ref text,
+    operator text,
+    network text,
+    from_name text,
+    to_name text,
+    via text,
+    public_transport_version text,
+    colour text,
+    gtfs_route_id text,
+    gtfs_trip_id text,
+    gtfs_trip_id_sample text,
+    gtfs_shape_id text,
+    route_master_id text,
+    family_origin text NOT NULL,
+    synthetic_family_key text
+) PARTITION BY LIST (generation);

@@ -1,0 +1,6 @@
+CREATE TABLE stops_store.osm_stop_members (
+    generation integer NOT NULL,
+    osm_stop_id integer NOT NULL,
+    node_id text NOT NULL,
+    member_role text NOT NULL
+) PARTITION BY LIST (generation);

@@ -1,0 +1,6 @@
+SELECT name, stored_in
+FROM waypost.generation_tables
+JOIN waypost.generations ON id = generation
+WHERE job = %(job)s AND state <> 'dropped'
+UNION
+SELECT %(pointer)s, id FROM waypost.generations WHERE job = %(job)s AND state <> 'dropped'

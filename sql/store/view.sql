@@ -1,0 +1,6 @@
+CREATE VIEW {view} AS
+SELECT {columns}
+FROM {parent}
+WHERE generation = (
+    SELECT (stored_in ->> {name})::integer FROM {pointer} WHERE serving ORDER BY generation DESC LIMIT 1
+)

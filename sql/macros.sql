@@ -22,4 +22,5 @@ CREATE MACRO degrees_within(cell, bound, label) AS
         ELSE reject(label || ' is not a coordinate in degrees: ' || left(cell, 40))
     END;
 
-CREATE MACRO cell_text(cell) AS nullif(trim(cell), '');
+-- Looking for a space is several times quicker than trimming, and most cells of a large file have none.
+CREATE MACRO cell_text(cell) AS CASE WHEN contains(cell, ' ') THEN nullif(trim(cell), '') WHEN cell <> '' THEN cell END;

@@ -1,28 +1,27 @@
 -- An Overpass query with several `out` statements repeats elements. Keep the fullest copy.
-CREATE TABLE osm_lines AS
-FROM opl_lines(getvariable('opl'))
-QUALIFY row_number() OVER (PARTITION BY kind, id ORDER BY strlen(third) + strlen(tags) DESC, tags, third, fourth) = 1;
+-- Small row groups let every thread take a share of the relations, which are few but long.
+COPY (
+    FROM opl_lines(getvariable('opl'))
+    QUALIFY row_number() OVER (PARTITION BY kind, id ORDER BY strlen(third) + strlen(tags) DESC, tags, third, fourth) = 1
+) TO (getvariable('lines')) (FORMAT parquet, ROW_GROUP_SIZE 2048, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0);
+
+CREATE VIEW osm_lines AS FROM read_parquet(getvariable('lines'));
 
 CREATE TABLE osm_elements AS
-WITH pairs AS (
-    SELECT kind, id, unnest(opl_list(tags)) AS pair FROM osm_lines
-), tags AS (
-    SELECT kind, id, opl_text(split_part(pair, '=', 1)) AS key, min(opl_text(split_part(pair, '=', 2))) AS value
-    FROM pairs
-    GROUP BY ALL
-), tag_maps AS (
-    SELECT kind, id, map(list(key), list(value)) AS tags FROM tags GROUP BY ALL
-), positions AS (
-    SELECT kind, id, third[2:] AS lon, fourth[2:] AS lat FROM osm_lines WHERE kind = 'n'
-    UNION ALL
-    -- The centre travels as node 0.
-    SELECT kind, id, regexp_extract(third, 'n0x([-\d.]+)y', 1), regexp_extract(third, 'n0x[-\d.]+y([-\d.]+)', 1)
-    FROM osm_lines
-    WHERE kind = 'w'
-)
-SELECT kind, id, try_cast(lat AS DOUBLE) AS lat, try_cast(lon AS DOUBLE) AS lon, tags
-FROM tag_maps
-LEFT JOIN positions USING (kind, id);
+SELECT
+    kind, id,
+    -- A way's centre travels as its node 0.
+    try_cast(CASE kind WHEN 'n' THEN fourth[2:] WHEN 'w' THEN regexp_extract(third, 'n0x[-\d.]+y([-\d.]+)', 1) END AS DOUBLE)
+        AS lat,
+    try_cast(CASE kind WHEN 'n' THEN third[2:] WHEN 'w' THEN regexp_extract(third, 'n0x([-\d.]+)y', 1) END AS DOUBLE) AS lon,
+    CASE WHEN list_unique(keys) = len(keys)
+        THEN map(keys, list_transform(pairs, lambda pair: opl_text(split_part(pair, '=', 2))))
+        ELSE reject('The OSM element ' || kind || id || ' has one tag twice.')
+    END AS tags
+FROM (
+    SELECT *, list_transform(pairs, lambda pair: opl_text(split_part(pair, '=', 1))) AS keys
+    FROM (SELECT *, opl_list(tags) AS pairs FROM osm_lines)
+);
 
 CREATE VIEW osm_way_nodes AS
 SELECT DISTINCT id AS way_id, split_part(node[2:], 'x', 1)::BIGINT AS node_id

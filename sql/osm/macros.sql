@@ -1,13 +1,15 @@
 -- OPL writes a special character as its code point in hex between percent signs.
 CREATE MACRO opl_text(escaped) AS
-    CASE WHEN contains(escaped, '%')
-        THEN array_to_string(
+    CASE
+        WHEN NOT contains(escaped, '%') THEN escaped
+        -- Escaped ASCII, by far the commonest, is one step from URL encoding.
+        WHEN regexp_full_match(escaped, '([^%]|%[0-7][0-9a-f]%)*') THEN url_decode(regexp_replace(escaped, '(%..)%', '\1', 'g'))
+        ELSE array_to_string(
             list_transform(
                 string_split(escaped, '%'),
                 lambda piece, position: CASE WHEN position % 2 = 0 THEN chr(('0x' || piece)::INTEGER) ELSE piece END
             ), ''
         )
-        ELSE escaped
     END;
 
 CREATE MACRO opl_list(field) AS string_split(nullif(field[2:], ''), ',');

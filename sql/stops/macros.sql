@@ -27,7 +27,14 @@ CREATE MACRO operator_alias(name) AS
 CREATE MACRO normalised_route_id(route_id) AS regexp_replace(route_id, '-j\d+', '-jXX', 'g');
 
 CREATE MACRO direction_label(first_name, last_name) AS first_name || ' -> ' || last_name;
+CREATE MACRO direction_key(label) AS CASE WHEN label IS NOT NULL THEN hash(name_key(label)) END;
 
 -- An edge's weight for the optimal assignment: one link of a tier outweighs many of the tier below, any link
 -- outweighs the distances, and the distances decide the rest.
 CREATE MACRO link_weight(tier, distance) AS (1e7 * 50 ** tier - round(distance * 1000))::BIGINT;
+
+-- A route id with a direction, in raw and normalised form, as integers. An unknown direction counts as both.
+CREATE MACRO route_tokens(route_id, direction_id) AS flatten(list_transform(
+    CASE WHEN direction_id IS NULL THEN [0, 1] ELSE [direction_id] END,
+    lambda direction: [hash(route_id || '/' || direction), hash(normalised_route_id(route_id) || '/' || direction)]
+));

@@ -7,22 +7,19 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from waypost.errors import RefusedError
 from waypost.local.deployment import Deployment
+from waypost.local.postgres import PrivatePostgres
 from waypost.local.runner import RunRequest, run_dag
 from waypost.paths import Home
 from waypost.samples.network import SMALL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
 from waypost.samples.stops import FILES, write_config, write_sources
-from waypost.store.files import try_lock
 
 
 def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     """Sample data must never replace real data, so neither the real home nor the user's databases are used."""
     home = Home(real.home.root / "demo")
-    with (home.locks / "postgres-users").open("a") as users:
-        if not try_lock(users) or (home.postgres / "data/postmaster.pid").exists():
-            raise RefusedError(f"The demo's database in {home.root} is in use. Stop its `waypost up` first.")
+    PrivatePostgres(home).destroy()
     shutil.rmtree(home.root)
     network, sources, config = invent_network(SMALL, seed=1), home.root / "sources", home.root / "waypost.toml"
     write_sources(network, sources)

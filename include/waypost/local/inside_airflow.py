@@ -59,6 +59,9 @@ def tidy(output: IO[str]) -> int:
 def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
     from airflow.dag_processing.dagbag import DagBag
 
+    from waypost.local.airflow_shortcuts import propagate_states_at_once, skip_old_execution_apis
+
+    skip_old_execution_apis()
     bag = DagBag()
     if dag_id not in bag.dags:
         broken = "".join(f"\n{path}: {error}" for path, error in bag.import_errors.items())
@@ -66,7 +69,7 @@ def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
         return 1
     tidy(output)
     dag: Any = bag.dags[dag_id]
-    _propagate_states_at_once(len(dag.tasks))
+    propagate_states_at_once(len(dag.tasks))
     progress = _Progress(output)
     logging.getLogger("waypost").addHandler(progress)
     for task in dag.tasks:
@@ -77,24 +80,6 @@ def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
         logical_date=datetime.fromisoformat(logical_date) if logical_date else None, run_conf=json.loads(conf)
     )
     return int(finished.state != "success")
-
-
-def _propagate_states_at_once(depth: int) -> None:
-    """`dag.test` passes a failure or a skip one task downstream, then sleeps a second before the next."""
-    from airflow.models.dagrun import DagRun
-
-    update_once = DagRun.update_state
-
-    def update_until_settled(run: DagRun, *, session: Any) -> Any:
-        for _ in range(depth):
-            runnable, callback = update_once(run, session=session)
-            if runnable or run.state != "running":
-                break
-            session.commit()
-            session.expire_all()
-        return runnable, callback
-
-    DagRun.update_state = update_until_settled  # type: ignore[method-assign, assignment]
 
 
 class _Progress(logging.Handler):

@@ -72,6 +72,15 @@ class PrivatePostgres:
                         self._stop()
                     held.close()
 
+    def destroy(self) -> None:
+        """Delete the cluster, first stopping a server that a killed command left behind."""
+        with file_lock(self.home.locks / "postgres-control"), (self.home.locks / "postgres-users").open("a") as users:
+            if not try_lock(users):
+                raise RefusedError(f"The database in {self.home.root} is in use. Stop its `waypost up` first.")
+            if self._answers():
+                self._stop()
+            shutil.rmtree(self.home.postgres)
+
     def _start(self) -> None:
         self._claim_socket_folder()
         if self._answers():

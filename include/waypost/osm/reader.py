@@ -39,7 +39,7 @@ def read_osm(duck: Duck, path: Path, selection: Selection) -> None:
         key_filter.enable_for(kind)
     _write_opl(source, selected, NODE | WAY | RELATION, list(filters.values()))
     duck.run("osm/macros")
-    duck.run("osm/elements", opl=str(selected))
+    duck.run("osm/elements", opl=str(selected), lines=str(duck.scratch / "lines.parquet"))
     wanted = duck.arrow("SELECT DISTINCT node_id FROM osm_way_nodes")["node_id"].to_pylist()
     if wanted:
         located = duck.scratch / "way_nodes.opl"

@@ -1,6 +1,6 @@
 """The national border, and which points lie inside it."""
 
-import io
+import json
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,14 +19,13 @@ def read_border(duck: Duck, path: Path) -> Facts:
     import geopandas
     import shapely
 
-    text = read_text(path, "The border").strip()
     try:
-        # Only GeoJSON: other formats that GDAL would open can refer to further files and hosts.
-        if not text.startswith("{"):
-            raise ValueError("it does not start with {")
-        shapes = geopandas.read_file(io.BytesIO(text.encode()), columns=[]).geometry.to_crs(4326)
-    except (RuntimeError, ValueError, AttributeError) as error:
-        raise BadInputError(f"The border is not GeoJSON: {str(error).split(';')[0][:200]}") from None
+        document = json.loads(read_text(path, "The border"))
+        features = document.get("features", [document])
+        geometries = filter(None, (feature.get("geometry", feature) for feature in features))
+        shapes = geopandas.GeoSeries([shapely.geometry.shape(geometry) for geometry in geometries]).force_2d()
+    except (ValueError, AttributeError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError) as error:
+        raise BadInputError(f"The border is not GeoJSON: {str(error)[:200]}") from None
     parts = shapes.make_valid().explode().explode()
     outline = parts[parts.geom_type == "Polygon"].union_all()
     if outline.is_empty:

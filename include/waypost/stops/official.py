@@ -9,7 +9,7 @@ from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
 from waypost.store.sql_files import sql_file
 
-TABLES = ("platforms", "platform_lines", *tables.names(tables.STATIC))
+TABLES = ("platforms", "platform_evidence", *tables.names(tables.STATIC))
 _PROXIMITY_METRES = 0.5
 
 

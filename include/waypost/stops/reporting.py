@@ -43,7 +43,7 @@ def export_statistics(connection: Connection, home: Home, generation_id: int) ->
     """Keep this generation's statistics, and export those of the head, which a newer run may have moved."""
     published = generations.head(connection, "stops").generation
     for generation in filter(None, (generations.get(connection, generation_id), published)):
-        if not history.has_entry(connection, generation.id):
+        if generation.published_at and not history.has_entry(connection, generation.id):
             _keep_statistics(connection, home, generation)
     write_data_meta(connection, home)
     export_stats(connection, home)

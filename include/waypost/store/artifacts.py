@@ -8,6 +8,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from waypost.store.files import file_lock
 Facts = dict[str, Any]
 # A run holds artifacts between its fetch and its plan, before any generation names them.
 _UNCLAIMED_SECONDS = 6 * 3600
+# Threads share work by row group, and the default is larger than a table of all Swiss stops.
+_ROW_GROUP_SIZE = 16_384
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Artifacts:
         artifact = Artifact(folder, list(files or ()), facts)
         if seal != fingerprint(name, files, facts):
             return None
-        return artifact if all(has_digest(artifact.file(table), files[table]) for table in files) else None
+        return artifact if all(_is_intact(artifact.file(table), files[table]) for table in files) else None
 
     def ensure(self, name: str, tables: Sequence[str], build: Callable[[Duck], Facts]) -> Artifact:
         """Return the artifact, first building it if need be. `build` creates `tables` and returns facts to keep."""
@@ -67,7 +70,7 @@ class Artifacts:
             draft = Artifact(duck.scratch / name, tables, facts)
             draft.folder.mkdir()
             for table in tables:
-                duck.execute(f"COPY {quoted(table)} TO {literal(draft.file(table))} (FORMAT parquet)")
+                duck.execute(f"COPY {quoted(table)} TO {literal(draft.file(table))} (ROW_GROUP_SIZE {_ROW_GROUP_SIZE})")
             files = {table: digest_of(draft.file(table)) for table in tables}
             manifest = {"seal": fingerprint(name, files, facts), "files": files, "facts": facts}
             (draft.folder / "manifest.json").write_text(json.dumps(manifest))
@@ -91,3 +94,17 @@ class Artifacts:
             self.root.mkdir(exist_ok=True)
             draft.folder.rename(target)
         return Artifact(target, draft.tables, draft.facts)
+
+
+def _is_intact(path: Path, digest: str) -> bool:
+    try:
+        state = path.stat()
+    except OSError:
+        return False
+    return _verify(path, digest, (state.st_ino, state.st_size, state.st_ctime_ns))
+
+
+@lru_cache(maxsize=256)
+def _verify(path: Path, digest: str, _state: tuple[int, ...]) -> bool:
+    """A run asks for the same files many times. They are hashed again only once they have changed."""
+    return has_digest(path, digest)

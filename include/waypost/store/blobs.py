@@ -33,10 +33,7 @@ def chunks_of(path: Path) -> Iterator[bytes]:
 
 
 def digest_of(path: Path) -> str:
-    hasher = blake3()
-    for chunk in chunks_of(path):
-        hasher.update(chunk)
-    return hasher.hexdigest()
+    return blake3(max_threads=blake3.AUTO).update_mmap(path).hexdigest()
 
 
 def has_digest(path: Path, digest: str) -> bool:

@@ -79,6 +79,11 @@ def stored_in(connection: Connection, generation_id: int) -> dict[str, int]:
     return dict(connection.execute(query, (generation_id,)).fetchall())
 
 
+def add_table(connection: Connection, generation_id: int, name: str, rows: int) -> None:
+    query = "INSERT INTO waypost.generation_tables VALUES (%s, %s, %s, %s)"
+    connection.execute(query, (generation_id, name, generation_id, rows))
+
+
 def reuse(connection: Connection, generation: Generation, names: Iterable[str]) -> None:
     """Point these tables at the predecessor's partitions. No row is read or written."""
     params = {"generation": generation.id, "predecessor": generation.predecessor, "names": list(names)}

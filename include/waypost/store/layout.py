@@ -41,11 +41,8 @@ class Layout:
     def parent(self, name: str) -> sql.Identifier:
         return sql.Identifier(self.store, name)
 
-    def partition_name(self, name: str, generation: int) -> str:
-        return f"{name}_g{generation}"
-
     def partition(self, name: str, generation: int) -> sql.Identifier:
-        return sql.Identifier(self.store, self.partition_name(name, generation))
+        return sql.Identifier(self.store, f"{name}_g{generation}")
 
 
 @dataclass(frozen=True)

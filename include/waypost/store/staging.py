@@ -5,31 +5,18 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import adbc_driver_postgresql.dbapi as adbc
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from psycopg import sql
 
 from waypost.errors import RefusedError
 from waypost.store import generations
+from waypost.store.copy import copy_into
 from waypost.store.database import Database
-from waypost.store.layout import Column, Layout, Table, columns_of
+from waypost.store.layout import Layout, Table, columns_of
 from waypost.store.sql_files import sql_file
 
 _MAX_CONNECTIONS = 4
-_BATCH_ROWS = 65_536
-# Binary COPY converts nothing, so each column must arrive in exactly its type's wire format.
-_WIRE_TYPES = {
-    "bigint": pa.int64(),
-    "boolean": pa.bool_(),
-    "double precision": pa.float64(),
-    "integer": pa.int32(),
-    "jsonb": pa.string(),
-    "smallint": pa.int16(),
-    "text": pa.string(),
-}
-_JSONB_VERSION = "\x01"
+_BATCH_ROWS = 16_384
 
 
 def stage(database: Database, layout: Layout, generation_id: int, files: Mapping[str, Path]) -> dict[str, int]:
@@ -40,58 +27,31 @@ def stage(database: Database, layout: Layout, generation_id: int, files: Mapping
     """
     with database.connect() as connection:
         done = generations.stored_in(connection, generation_id)
-        columns = {name: columns_of(connection, layout.parent(name)) for name in files if name not in done}
 
     def load(name: str) -> int:
-        loaded = [column for column in columns[name] if not column.generated]
-        return _load_table(database, layout, layout.table(name), generation_id, loaded, files[name])
+        return _load_table(database, layout, layout.table(name), generation_id, files[name])
 
-    largest_first = sorted(columns, key=lambda name: -pq.read_metadata(files[name]).num_rows)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_CONNECTIONS)) as pool:
+    largest_first = sorted(files.keys() - done, key=lambda name: -pq.read_metadata(files[name]).num_rows)
+    # One more than the cores, because each commit waits for the disk.
+    with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MAX_CONNECTIONS)) as pool:
         return dict(zip(largest_first, pool.map(load, largest_first), strict=True))
 
 
-def _load_table(
-    database: Database, layout: Layout, table: Table, generation_id: int, columns: list[Column], file: Path
-) -> int:
-    partition = layout.partition(table.name, generation_id)
-    create = sql.SQL(sql_file("store/create_partition")).format(
-        partition=partition, parent=layout.parent(table.name), generation=generation_id
-    )
-    with adbc.connect(database.conninfo) as connection, connection.cursor() as cursor, pq.ParquetFile(file) as source:
-        cursor.executescript(create.as_string())
-        rows: int = cursor.adbc_ingest(
-            layout.partition_name(table.name, generation_id),
-            _wire_batches(source, columns),
-            mode="append",
-            db_schema_name=layout.store,
-        )
+def _load_table(database: Database, layout: Layout, table: Table, generation_id: int, file: Path) -> int:
+    parent, partition = layout.parent(table.name), layout.partition(table.name, generation_id)
+    with database.connect() as connection, connection.transaction(), pq.ParquetFile(file) as source:
+        columns = [column for column in columns_of(connection, parent) if not column.generated]
+        create = sql.SQL(sql_file("store/create_partition"))
+        connection.execute(create.format(partition=partition, parent=parent, generation=generation_id))
+        batches = source.iter_batches(_BATCH_ROWS, columns=[column.name for column in columns], use_threads=False)
+        rows = copy_into(connection, partition, columns, batches, freeze=True)
         if rows != source.metadata.num_rows:
             raise RefusedError(f"{table.name}: Postgres took {rows} of {source.metadata.num_rows} rows.")
-        finish = [
-            *_index_statements(table, partition),
-            sql.SQL("ANALYZE {}").format(partition),
-            sql.SQL("INSERT INTO waypost.generation_tables VALUES ({0}, {1}, {0}, {2})").format(
-                generation_id, table.name, rows
-            ),
-        ]
-        cursor.executescript(sql.SQL("; ").join(finish).as_string())
-        connection.commit()
+        for statement in _index_statements(table, partition):
+            connection.execute(statement)
+        connection.execute(sql.SQL("ANALYZE {}").format(partition))
+        generations.add_table(connection, generation_id, table.name, rows)
     return rows
-
-
-def _wire_batches(source: pq.ParquetFile, columns: list[Column]) -> pa.RecordBatchReader:
-    schema = pa.schema([(column.name, _WIRE_TYPES[column.type]) for column in columns])
-
-    def encode(values: pa.Array, column: Column) -> pa.Array:
-        values = values.cast(_WIRE_TYPES[column.type])
-        return pc.binary_join_element_wise(_JSONB_VERSION, values, "") if column.type == "jsonb" else values
-
-    batches = (
-        pa.record_batch([encode(batch[column.name], column) for column in columns], schema=schema)
-        for batch in source.iter_batches(_BATCH_ROWS, columns=schema.names, use_threads=False)
-    )
-    return pa.RecordBatchReader.from_batches(schema, batches)
 
 
 def _index_statements(table: Table, partition: sql.Identifier) -> list[sql.Composed]:

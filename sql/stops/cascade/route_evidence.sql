@@ -1,24 +1,11 @@
--- Which lines serve each side, as integers: route tokens (route id and direction) and direction labels.
-CREATE MACRO route_tokens(route_id, direction_id) AS flatten(list_transform(
-    CASE WHEN direction_id IS NULL THEN [0, 1] ELSE [direction_id] END,
-    lambda direction: [hash(route_id || '/' || direction), hash(normalised_route_id(route_id) || '/' || direction)]
-));
-
-CREATE TABLE platform_evidence AS
-SELECT
-    representative,
-    list_distinct(flatten(list(route_tokens(route_id, direction_id)))) AS tokens,
-    list_distinct(list(hash(name_key(direction_label))) FILTER (direction_label IS NOT NULL)) AS directions
-FROM platform_lines
-GROUP BY representative;
-
+-- The lines that serve each OSM stop: route tokens and direction labels.
 CREATE TABLE relation_evidence AS
 SELECT
     id AS relation_id,
     flatten(list_transform(
         tag_values(coalesce(route.gtfs_route_id, master.gtfs_route_id)), lambda route_id: route_tokens(route_id, direction_id)
     )) AS tokens,
-    CASE WHEN label IS NOT NULL THEN hash(name_key(label)) END AS direction
+    direction_key(label) AS direction
 FROM (
     -- uic_name is the official name, which GTFS uses too.
     SELECT

@@ -99,12 +99,16 @@ JOIN (
 
 CREATE VIEW atlas_line_families AS
 SELECT route_id AS atlas_line_id, normalised_route_id(route_id) AS route_id_normalized, * EXCLUDE (route_id)
-FROM gtfs_routes
-SEMI JOIN atlas_itineraries ON atlas_line_id = route_id;
+FROM (SELECT DISTINCT route_id FROM bucket_shapes)
+LEFT JOIN gtfs_routes USING (route_id);
 
 -- A duplicate group shares its lines, because GTFS resolves to only one of its members.
-CREATE VIEW platform_lines AS
-SELECT DISTINCT representative, atlas_line_id AS route_id, direction_id, direction_label
+CREATE VIEW platform_evidence AS
+SELECT representative, list_distinct(flatten(list(tokens))) AS tokens, list_distinct(list(direction)) AS directions
 FROM (SELECT itinerary, unnest(variants) AS sloid FROM atlas_itinerary_stop_calls)
 JOIN platforms USING (sloid)
-JOIN atlas_itineraries USING (itinerary);
+JOIN (
+    SELECT itinerary, route_tokens(atlas_line_id, direction_id) AS tokens, direction_key(direction_label) AS direction
+    FROM atlas_itineraries
+) USING (itinerary)
+GROUP BY representative;

@@ -21,6 +21,8 @@ WITH in_force AS (
 )
 SELECT
     platform, sloid, number, designation, official_name, lat, lon, operator, sboid, operator_name,
+    name_key(official_name) AS official_name_key,
+    label_key(designation) AS designation_key,
     CASE WHEN designation IS NULL THEN platform ELSE min(platform) OVER twins END AS representative,
     designation IS NOT NULL AND count(*) OVER twins > 1 AS is_duplicate
 FROM numbered

@@ -1,6 +1,6 @@
 CREATE TABLE osm_duplicates AS
 WITH labelled AS (
-    SELECT element, node_id, numbers, label_key(local_ref) AS label
+    SELECT element, node_id, numbers, label_key AS label
     FROM elements
     JOIN unit_members USING (element)
     WHERE kind = 'n' AND role = 'single' AND public_transport IN ('platform', 'stop_position')

@@ -23,8 +23,8 @@ WITH matched AS (
         END AS distance,
         CASE
             WHEN len(numbers) > 0 AND NOT list_contains(numbers, number) THEN 1
-            WHEN lower(name_key(official_name)) <> lower(name_key(uic_name)) THEN 1
-            WHEN label_key(designation) <> label_key(local_ref) THEN 2
+            WHEN lower(official_name_key) <> lower(uic_name_key) THEN 1
+            WHEN designation_key <> label_key THEN 2
             WHEN elements.operator IS NOT NULL AND NOT list_contains(
                 list_transform(tag_values(elements.operator), lambda one: lower(operator_alias(one))),
                 lower(operator_alias(platforms.operator))

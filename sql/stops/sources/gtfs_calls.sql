@@ -1,3 +1,6 @@
+-- DuckDB has no row count for a CSV, and would otherwise build its hash tables from this, the largest, file.
+SET disabled_optimizers = 'join_order, build_side_probe_side';
+
 -- The one pass over stop_times.txt. A call is its sequence number and its stop, packed into one integer.
 CREATE TABLE calls AS
 SELECT
@@ -9,3 +12,5 @@ SELECT
 FROM stop_times_txt
 JOIN gtfs_stops USING (stop_id)
 JOIN trips USING (trip_id);
+
+RESET disabled_optimizers;

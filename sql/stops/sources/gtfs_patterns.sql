@@ -19,8 +19,4 @@ JOIN examples USING (signature)
 JOIN trips ON trips.rowid = trip
 GROUP BY ALL;
 
-SELECT reject('GTFS trips.txt names the route ' || coalesce(route_id, '(empty)') || ', which routes.txt lacks.')
-FROM gtfs_trip_groups
-ANTI JOIN gtfs_routes USING (route_id);
-
 SELECT reject('No GTFS trip calls at a Swiss stop.') WHERE NOT EXISTS (FROM gtfs_trip_groups);

@@ -4,7 +4,7 @@ SELECT
     -- Train numbers differ from trip to trip, and matter only without a headsign.
     CASE WHEN trip_headsign IS NULL THEN trip_short_name END AS short_name
 FROM trips_txt
-WHERE trip_id IS NOT NULL;
+WHERE trip_id IS NOT NULL AND route_id IS NOT NULL;
 
 CREATE TABLE repeated_trips AS SELECT trip_id FROM trips GROUP BY trip_id HAVING count(*) > 1;
 

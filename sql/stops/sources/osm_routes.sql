@@ -53,9 +53,9 @@ SELECT
     END AS family_key
 FROM tagged;
 
--- Each route's members get a block of ids, which numbers millions of rows without sorting them.
+-- Each route's members get a block of ids, which spares a window over millions of rows.
 CREATE TABLE member_blocks AS
-SELECT relation_id, sum(size) OVER (ORDER BY relation_id) - size + 1 AS first_id
+SELECT relation_id, sum(size) OVER (ORDER BY relation_id::VARCHAR) - size + 1 AS first_id
 FROM (SELECT relation_id, count(*) AS size FROM members SEMI JOIN routes ON routes.id = relation_id GROUP BY ALL);
 
 CREATE VIEW osm_route_relation_members AS
@@ -69,7 +69,9 @@ SELECT
     node_id AS resolved_node_id
 FROM members
 JOIN member_blocks USING (relation_id)
-LEFT JOIN elements USING (kind, id);
+LEFT JOIN elements USING (kind, id)
+-- In this order Postgres finds both of its indexes presorted.
+ORDER BY 1;
 
 CREATE VIEW route_stops AS
 SELECT relation_id, sequence, nullif(role, '') AS role, element

@@ -10,18 +10,18 @@ CREATE TABLE nodes AS
 SELECT
     element, lat, lon, numbers, public_transport, railway, own.number,
     coalesce(own.number, named.number) AS tied_number,
-    list_distinct([name_key(name), name_key(uic_name), name_key(gtfs_name)]) AS names,
+    name_keys AS names,
     public_transport IS NOT DISTINCT FROM 'stop_position' AS is_stop_position
 FROM elements
 LEFT JOIN (
     SELECT element, min(number) AS number FROM element_numbers SEMI JOIN stations USING (number) GROUP BY element
 ) AS own USING (element)
 LEFT JOIN (
-    SELECT name_key(official_name) AS official, min(number) AS number
+    SELECT official_name_key AS official, min(number) AS number
     FROM platforms
     GROUP BY official
     HAVING min(number) = max(number)
-) AS named ON official = name_key(uic_name) AND len(numbers) = 0
+) AS named ON official = uic_name_key AND len(numbers) = 0
 WHERE kind = 'n' AND NOT is_station;
 
 CREATE TABLE grouped (element INTEGER, unit INTEGER, role VARCHAR, group_kind VARCHAR, number VARCHAR);

@@ -4,7 +4,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from waypost.errors import RefusedError
 from waypost.tabular.text import read_text
@@ -29,15 +38,17 @@ class AssetConfig(Section):
 
     @property
     def is_remote(self) -> bool:
-        return self.url is not None and _is_http(self.url)
+        return self.url is not None and "://" in self.url
 
     @field_validator("url")
     @classmethod
     def _resolve_path(cls, location: str, info: ValidationInfo) -> str:
-        if _is_http(location):
-            return location
         if "://" in location:
-            raise ValueError("must be an http or https URL, or a path")
+            try:
+                HttpUrl(location)
+            except ValidationError:
+                raise ValueError("must be an http or https URL, or a path") from None
+            return location
         folder: Path = info.context["folder"] if info.context else Path.cwd()
         return str(folder / Path(location.replace("\\", "/")).expanduser())
 
@@ -94,7 +105,3 @@ def describe_invalid(error: ValidationError) -> str:
         message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
         causes.append(f"{key}: {message}".removeprefix(": ").replace("Value error, ", ""))
     return "; ".join(causes)
-
-
-def _is_http(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))

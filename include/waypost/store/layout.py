@@ -68,10 +68,11 @@ def ensure_tables(connection: Connection, layout: Layout) -> list[str]:
     """Create whichever parents and views are missing, and name them. An existing view is never replaced."""
     created = []
     with advisory_lock(connection, f"layout:{layout.job}"), connection.transaction():
-        pointer = layout.parent(POINTER)
-        if not exists(connection, pointer):
-            schemas = {"views": sql.Identifier(layout.job), "store": sql.Identifier(layout.store)}
-            connection.execute(sql.SQL(sql_file("store/pointer")).format(pointer=pointer, **schemas))
+        for schema in (layout.job, layout.store):
+            if scalar(connection, "SELECT to_regnamespace(%s)", (schema,)) is None:
+                connection.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(schema)))
+        if not exists(connection, layout.parent(POINTER)):
+            connection.execute(sql.SQL(sql_file("store/pointer")).format(pointer=layout.parent(POINTER)))
         for table in layout.tables:
             if not exists(connection, layout.parent(table.name)):
                 connection.execute(sql_file(f"{layout.job}/tables/{table.name}"))

@@ -1,0 +1,81 @@
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from psycopg import sql
+
+from support.http import SourceServer
+from waypost.local.postgres import PrivatePostgres
+from waypost.paths import Home
+from waypost.store.duck import duck_session
+from waypost.store.migrations import migrate
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_database_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_environment(tmp_path_factory):
+    """No test may fall back on the shipped configuration, which points at live servers, or on a real database."""
+    nowhere = tmp_path_factory.mktemp("unconfigured")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AIRFLOW", "PIPELINE_"))]:
+            patch.delenv(name)
+        patch.setenv("WAYPOST_CONFIG", str(nowhere / "waypost.toml"))
+        patch.setenv("WAYPOST_HOME", str(nowhere / "home"))
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with PrivatePostgres(Home(tmp_path_factory.mktemp("cluster"))).running() as server:
+        with server.ensure_database("migrated").connect() as connection:
+            migrate(connection)
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    name = f"test_{next(_database_numbers)}"
+    with postgres.database("postgres").connect() as admin:
+        admin.execute(sql.SQL("CREATE DATABASE {} TEMPLATE migrated").format(sql.Identifier(name)))
+        yield postgres.database(name)
+        admin.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name)))
+
+
+@pytest.fixture
+def connection(database):
+    with database.connect() as opened:
+        yield opened
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def duck(home):
+    with duck_session(home) as session:
+        yield session
+
+
+@pytest.fixture
+def server():
+    with SourceServer() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("WAYPOST_TEST_DATA")
+    if not folder:
+        pytest.skip("WAYPOST_TEST_DATA does not name a folder of real data")
+    return Path(folder)

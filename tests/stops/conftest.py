@@ -1,0 +1,32 @@
+from contextlib import ExitStack
+
+import pytest
+
+from support.job import Job
+from support.scene import Scene
+from waypost.samples.network import Size, invent_network
+from waypost.samples.stops import write_sources
+
+
+@pytest.fixture
+def scene(home):
+    with ExitStack() as stack:
+        yield Scene(home, stack)
+
+
+@pytest.fixture(scope="session")
+def sample_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample")
+    write_sources(invent_network(Size(120, 12, 20, 40), seed=3), folder)
+    return folder
+
+
+@pytest.fixture
+def job(database, connection, home, server, sample_folder):
+    return Job(database, connection, home, server, sample_folder)
+
+
+@pytest.fixture
+def published(job):
+    job.run()
+    return job

@@ -1,0 +1,111 @@
+import csv
+import io
+import zipfile
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from waypost.errors import BadInputError
+from waypost.gtfs.reader import open_feed
+from waypost.tabular.archive import open_archive
+from waypost.tabular.csv_table import Columns, csv_view
+from waypost.tabular.dates import parse_dates
+from waypost.tabular.text import utf8_chunks
+
+COLUMNS = Columns(("stop_id", "stop_name"), ("zone",))
+CELL = st.text("abcéüZ07 ,;|\"'\n", min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+def read(duck, content):
+    with csv_view(duck, "t", io.BytesIO(content), "The file", COLUMNS):
+        return duck.execute("SELECT stop_id, stop_name, zone FROM t")
+
+
+@given(
+    rows=st.lists(st.tuples(CELL, CELL), max_size=5),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    quoting=st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    header=st.sampled_from([("stop_id", "stop_name"), ("Stop ID", " STOP_NAME ")]),
+    title=st.sampled_from([[], [["Export of 2 January"], []]]),
+    blanks=st.sampled_from([[], [[]], [["", "", ""]]]),
+)
+def test_any_way_of_saving_gives_the_same_rows(
+    duck, rows, separator, encoding, line_end, quoting, header, title, blanks
+):
+    text = io.StringIO()
+    body = [line for row in rows for line in (["x", *row], *blanks)]
+    csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting).writerows(
+        [*title, ["extra", *header], *body]
+    )
+    assert read(duck, text.getvalue().encode(encoding)) == [(*row, None) for row in rows]
+
+
+def test_ids_stay_text_short_rows_are_padded_and_line_ends_may_be_mixed(duck):
+    content = b'stop_id, stop_name, zone\r\n007, NA, 1\n 8 \r\n9,"a,b",2,,\n'
+    assert read(duck, content) == [("007", "NA", "1"), ("8", None, None), ("9", "a,b", "2")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b" \n", "is empty"),
+        (b"title\nstop_id;name\n", "lacks the column stop_name"),
+        (b"stop_id,stop_name,STOP_ID\n", "stop_id more than once"),
+        (bytes(range(256)), "not text"),
+    ],
+)
+def test_an_unreadable_table_names_the_cause(duck, content, cause):
+    with pytest.raises(BadInputError, match=cause):
+        read(duck, content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("ascii_bytes", [2**20 - 1, 2**20, 3 * 2**20 + 7])
+def test_the_first_accent_may_come_anywhere(encoding, ascii_bytes):
+    text = "a" * ascii_bytes + "üé Zürich"
+    assert b"".join(utf8_chunks(io.BytesIO(text.encode(encoding)), "x")).decode() == text
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("9999-12-31", "2027-02-01"),
+        ("9999-12-31 00:00:00", "2027-02-01T23:59:59"),
+        ("31.12.9999", "1.2.2027"),
+        ("31/12/9999", "01/02/2027"),
+        ("12/31/9999", "2/1/2027"),
+        ("2958465", "46419"),
+    ],
+)
+def test_a_date_column_in_any_spelling(spellings):
+    assert list(parse_dates(spellings, "x").values()) == [date.max, date(2027, 2, 1)]
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("01/02/2027", "day or the month first"), ("31.12.99", "four-digit")])
+def test_an_ambiguous_date_is_not_guessed(cell, cause):
+    with pytest.raises(BadInputError, match=cause):
+        parse_dates([cell], "x")
+
+
+def test_a_feed_may_sit_in_a_folder_among_litter_but_not_beside_another(tmp_path, duck):
+    path = tmp_path / "feed.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("gtfs/Stops.TXT", "stop_id,stop_name\n1,A")
+        archive.writestr("__MACOSX/gtfs/stops.txt", "junk")
+    with open_feed(path, ["stops"]) as feed, feed.table(duck, "stops", COLUMNS):
+        assert duck.execute("SELECT stop_name FROM stops_txt") == [("A",)]
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("other/stops.txt", "")
+    with pytest.raises(BadInputError, match="more than one GTFS feed"), open_feed(path, ["stops"]):
+        pass
+
+
+def test_a_zip_bomb_is_refused_unopened(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("stops.txt", bytes(70 * 2**20))
+    with pytest.raises(BadInputError, match="inflates to"), open_archive(tmp_path / "bomb.zip", "The feed"):
+        pass

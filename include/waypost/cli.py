@@ -19,6 +19,8 @@ from waypost.paths import DEPLOYMENT, config_path
 if TYPE_CHECKING:
     from waypost.local.deployment import Deployment
 
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 @contextmanager
 def _deployment() -> Iterator["Deployment"]:
@@ -154,11 +156,18 @@ def psql(arguments: tuple[str, ...]) -> None:
     sys.exit(code)
 
 
+def _unwind(*_: object) -> None:
+    """Unwinding, rather than dying, is what stops the children and Postgres. A second signal must not cut it short."""
+    for ending in _ENDING_SIGNALS:
+        signal.signal(ending, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
-    # Unwinding, rather than dying, is what stops the children and the private Postgres.
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
+    for ending in _ENDING_SIGNALS:
+        under_nohup = ending == signal.SIGHUP and signal.getsignal(ending) == signal.SIG_IGN
+        if not under_nohup:
+            signal.signal(ending, _unwind)
     try:
         waypost()
     except (WaypostError, OSError) as error:

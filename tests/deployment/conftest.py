@@ -1,0 +1,23 @@
+import pytest
+
+from support.command import Waypost
+from waypost.samples.network import SMALL, invent_network
+from waypost.samples.stops import FILES, write_sources
+
+
+@pytest.fixture
+def waypost(tmp_path):
+    return Waypost(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def sample_bodies(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample")
+    write_sources(invent_network(SMALL, seed=4), folder)
+    return {role: (folder / name).read_bytes() for role, name in FILES.items()}
+
+
+@pytest.fixture
+def configured(waypost, server, sample_bodies):
+    waypost.configure({role: server.serve(f"/{role}", body) for role, body in sample_bodies.items()})
+    return waypost

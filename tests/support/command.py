@@ -1,0 +1,78 @@
+"""The installed `waypost` command, in a home and with a configuration of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from waypost.local.postgres import PrivatePostgres
+from waypost.paths import Home
+
+SCRIPT = Path(sys.executable).with_name("waypost")
+
+
+class Waypost:
+    def __init__(self, folder):
+        self.folder, self.home = folder, Home(folder / ".waypost")
+        self.environment = os.environ | {
+            "WAYPOST_HOME": str(self.home.root),
+            "WAYPOST_CONFIG": str(folder / "waypost.toml"),
+        }
+
+    def configure(self, urls):
+        sections = (f'[assets."ch/{role}"]\nurl = "{url}"\nattempts = 1\n' for role, url in urls.items())
+        (self.folder / "waypost.toml").write_text("".join(sections))
+
+    def start(self, *arguments, **environment):
+        return subprocess.Popen(
+            [SCRIPT, *arguments],
+            env=self.environment | environment,
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def __call__(self, *arguments, code=0, **environment):
+        with self.start(*arguments, **environment) as process:
+            output = process.stdout.read()
+        assert process.returncode == code, output
+        return output
+
+    def refresh(self, code=0, environment=None, **conf):
+        return self("run", "stops_refresh", "--conf", json.dumps(conf), code=code, **environment or {})
+
+    def status(self):
+        return json.loads(self("status", "--json"))
+
+    def outcome(self):
+        stops = self.status()["stops"]
+        return stops["run_type"], stops["reason"]
+
+    def query(self, text):
+        return self("psql", "-XAt", "-c", text).strip()
+
+    def processes(self):
+        """Those that belong to this home."""
+        socket = str(PrivatePostgres(self.home).socket_folder)
+        return [
+            process
+            for process in psutil.process_iter(["cmdline", "environ", "status"])
+            if process.info["status"] != psutil.STATUS_ZOMBIE
+            and (
+                socket in " ".join(process.info["cmdline"] or ())
+                or (process.info["environ"] or {}).get("WAYPOST_HOME") == str(self.home.root)
+            )
+        ]
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.3)
+    return result

@@ -19,19 +19,29 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from waypost.local.postgres import PrivatePostgres
+from waypost.matching.assignment import assign
+from waypost.matching.neighbours import find_neighbours
 from waypost.paths import Home
 from waypost.samples.network import NATIONAL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
 from waypost.samples.scoring import score
 from waypost.samples.stops import FILES, write_config, write_sources
+from waypost.store.duck import duck_session
 
 WAYPOST = Path(sys.executable).with_name("waypost")
 LINKS = """
     SELECT sloid, osm_node_id, osm_stop_id
     FROM stops.stops_matched JOIN stops.osm_stop_members ON node_id = osm_node_id
     WHERE stop_type = 'matched'
+"""
+PLATFORMS = "SELECT DISTINCT sloid, atlas_lat, atlas_lon FROM stops.stops_matched WHERE sloid IS NOT NULL ORDER BY 1"
+PLATFORM_NODES = """
+    SELECT DISTINCT osm_node_id, osm_lat, osm_lon
+    FROM stops.stops_matched JOIN stops.osm_nodes USING (osm_node_id)
+    WHERE osm_public_transport = 'platform' ORDER BY 1
 """
 
 
@@ -83,11 +93,27 @@ def timed_run(title, home, config, floor, conf=None):
 def report_accuracy(home, truth):
     with PrivatePostgres(home).running() as postgres, postgres.database("waypost").connect() as connection:
         result = score(connection.execute(LINKS), truth)
+        platforms, nodes = (connection.execute(query).fetchall() for query in (PLATFORMS, PLATFORM_NODES))
     print(
         f"    found {result.recall:.2%} of {result.true_matches:,} true matches;"
         f" {result.precision:.2%} of {result.one_to_one:,} one-to-one links are right;"
         f" {result.many_to_one_right:,} of {result.many_to_one:,} many-to-one links are right"
     )
+    print(f"    a plain optimal assignment by distance finds {plain_assignment(home, platforms, nodes, truth):.2%}")
+
+
+def plain_assignment(home, platforms, nodes, truth):
+    """The recall of the most pairs within 50 m, by least total distance."""
+    with duck_session(home) as duck:
+        for name, rows in (("platforms", platforms), ("nodes", nodes)):
+            _, lat, lon = zip(*rows, strict=True)
+            duck.create(name, pa.table({"id": range(len(rows)), "lat": lat, "lon": lon}))
+        find_neighbours(duck, "near", "SELECT *, 0 FROM platforms", "SELECT *, 0 FROM nodes", 50)
+        pairs = assign(duck.arrow("SELECT left_id, right_id, (1e7 - 1000 * distance)::BIGINT AS weight FROM near"))
+    links = (
+        (platforms[pair["left_id"]][0], nodes[pair["right_id"]][0], pair["right_id"]) for pair in pairs.to_pylist()
+    )
+    return score(links, truth).recall
 
 
 def benchmark(folder, scale, seed):
@@ -116,8 +142,13 @@ def benchmark(folder, scale, seed):
         timed_run("Nothing changed", home, config, floor)
         timed_run("Forced", home, config, floor, {"force_full_refresh": True})
 
-        truth = write_sources(invent_network(NATIONAL.times(scale), seed + 2), sources)
+        changed = invent_network(NATIONAL.times(scale), seed + 2)
+        truth = write_sources(changed, sources)
         timed_run("Every source changed", home, config, floor)
+        report_accuracy(home, truth)
+
+        truth = write_osm(changed, Quality(with_routes=0), seed + 3, sources / FILES["osm"])
+        timed_run("OSM without routes", home, config, floor, {"allow_shrink": True})
         report_accuracy(home, truth)
         server.shutdown()
 

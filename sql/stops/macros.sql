@@ -10,7 +10,7 @@ CREATE MACRO normalised_label(label) AS
 CREATE MACRO label_key(label) AS lower(regexp_replace(cell_text(label), '^0+(.)', '\1'));
 
 -- ATLAS drops the space after the comma in long names.
-CREATE MACRO name_key(name) AS replace(nfc_normalize(cell_text(name)), ', ', ',');
+CREATE MACRO name_key(name) AS replace(nfc_normalize(cell_text(replace(name, chr(160), ' '))), ', ', ',');
 
 -- The values of an OSM tag that may be a `;` list.
 CREATE MACRO tag_values(tag) AS

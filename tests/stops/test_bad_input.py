@@ -54,6 +54,7 @@ BAD_SOURCES = [
     ("osm", lambda _: b'<osm version="0.6"></osm>', "no stop"),
     ("osm", lambda body: body[: body.index(b"<relation")] + b"</osm>", "lost over a fifth.*routes"),
     ("border", lambda _: b'{"type": "Point", "coordinates": [8, 47]}', "no polygon"),
+    ("border", lambda body: body.replace(b"46.8", b"1200000", 3), "not WGS 84|not GeoJSON"),
     ("border", lambda _: b"[" * 100_000, "not GeoJSON"),
 ]
 

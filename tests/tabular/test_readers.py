@@ -45,7 +45,7 @@ def test_any_way_of_saving_gives_the_same_rows(
 
 
 def test_ids_stay_text_short_rows_are_padded_and_line_ends_may_be_mixed(duck):
-    content = b'stop_id, stop_name, zone\r\n007, NA, 1\n 8 \r\n9,"a,b",2,,\n'
+    content = b'stop_id, stop_name, zone\r\n007, NA, 1\n 8\0 \r\n9,"a,b",2,,\n'
     assert read(duck, content) == [("007", "NA", "1"), ("8", None, None), ("9", "a,b", "2")]
 
 

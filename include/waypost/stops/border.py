@@ -26,12 +26,12 @@ def read_border(duck: Duck, path: Path) -> Facts:
         shapes = geopandas.GeoSeries([shapely.geometry.shape(geometry) for geometry in geometries]).force_2d()
     except (ValueError, AttributeError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError) as error:
         raise BadInputError(f"The border is not GeoJSON: {str(error)[:200]}") from None
+    if not (abs(shapely.get_coordinates(shapes)) <= (180, 90)).all():
+        raise BadInputError("The border's coordinates are not WGS 84 degrees.")
     parts = shapes.make_valid().explode().explode()
     outline = parts[parts.geom_type == "Polygon"].union_all()
     if outline.is_empty:
         raise BadInputError("The border holds no polygon.")
-    if not shapely.box(-180, -90, 180, 90).covers(outline):
-        raise BadInputError("The border's coordinates are not WGS 84 degrees.")
     duck.create("border", pa.table({"outline": [outline.wkb]}))
     return {"counts": {}}
 

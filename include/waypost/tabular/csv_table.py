@@ -43,7 +43,8 @@ def csv_view(duck: Duck, view: str, stream: IO[bytes], label: str, columns: Colu
 
     Its column `has_surplus` tells whether a row has a value beyond the header's last column.
     """
-    chunks = utf8_chunks(stream, label)
+    # Fixed-width exports pad with NUL, which Postgres cannot store.
+    chunks = (chunk.replace(b"\0", b"") for chunk in utf8_chunks(stream, label))
     start = next(chunks, b"")
     header = _find_header(start, label, columns)
     body = duck.scratch / f"{view}.csv"

@@ -35,7 +35,8 @@ def utf8_chunks(stream: IO[bytes], label: str) -> Iterator[bytes]:
     try:
         yield decoder.decode(chunk).removeprefix("\ufeff").encode()
         while chunk := stream.read(_CHUNK_BYTES):
-            yield decoder.decode(chunk).encode()
+            is_utf8_already = encoding != "utf_16" and chunk.isascii() and not decoder.getstate()[0]
+            yield chunk if is_utf8_already else decoder.decode(chunk).encode()
         decoder.decode(b"", final=True)
     except UnicodeError:
         raise BadInputError(f"{label} starts as {encoding} but does not continue so. Save it as UTF-8.") from None

@@ -47,7 +47,8 @@ def test_neighbours_equal_a_search_of_all_pairs(duck, lat, lon):
         duck.create(side, pa.Table.from_pylist(points))
     find_neighbours(duck, "found", "FROM a", "FROM b", 90)
     expected = duck.execute(
-        "SELECT a.id, b.id, metres(a.lat, a.lon, b.lat, b.lon) AS d FROM a JOIN b USING (key) WHERE d <= 90 ORDER BY ALL"
+        "SELECT a.id, b.id, metres(a.lat, a.lon, b.lat, b.lon) AS d FROM a JOIN b USING (key) WHERE d <= 90"
+        " ORDER BY ALL"
     )
     assert len(expected) > 300
     assert duck.execute("FROM found ORDER BY ALL") == expected

@@ -11,7 +11,8 @@ from waypost.store.duck import duck_session
 
 NAMED = Selection(["name"], ["name"], ["name"])
 WORLD = """
-    <node id="1" lat="47" lon="8"/><node id="2" lat="47.2" lon="8.4"/><node id="3" lat="-1.5" lon="-2"><tag k="name" v="n"/></node>
+    <node id="1" lat="47" lon="8"/><node id="2" lat="47.2" lon="8.4"/>
+    <node id="3" lat="-1.5" lon="-2"><tag k="name" v="n"/></node>
     <way id="1"><nd ref="1"/><nd ref="2"/><nd ref="9"/><nd ref="1"/><tag k="name" v="w"/></way>
     <way id="2"><nd ref="9"/><tag k="name" v="lost"/></way>
     <relation id="1">

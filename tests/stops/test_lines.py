@@ -147,5 +147,6 @@ def test_a_real_line_links_across_five_timetable_years(home, real_data):
     with built(home, files) as duck:
         assert duck.execute(
             "SELECT a.gtfs_route_id, b.gtfs_route_id, match_method FROM line_family_matches"
-            " JOIN line_families AS a ON a.id = atlas_line_family_id JOIN line_families AS b ON b.id = osm_line_family_id"
+            " JOIN line_families AS a ON a.id = atlas_line_family_id"
+            " JOIN line_families AS b ON b.id = osm_line_family_id"
         ) == [("91-46-j21-1", "91-46-j26-1", "normalized_gtfs_route_id")]

@@ -148,7 +148,8 @@ def test_a_bucket_takes_its_commonest_pattern_with_every_platform_used_as_a_vari
         scene.trip("r", stops, trip_headsign="C")
     scene.stop_times.sort(key=lambda row: row["stop_id"], reverse=True)
     assert scene.build().query(
-        "SELECT atlas_itinerary_id, trip_count, direction_label, shape_id FROM atlas_itineraries WHERE atlas_line_id = 'r'"
+        "SELECT atlas_itinerary_id, trip_count, direction_label, shape_id FROM atlas_itineraries"
+        " WHERE atlas_line_id = 'r'"
     ) == [("r:0:C", 5, "A -> C", "uic:8500001>uic:8500002>uic:8500003")]
     assert scene.query(
         "SELECT stop_sequence, resolved_sloid, resolved_sloid_variants FROM atlas_itinerary_stop_calls"

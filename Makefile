@@ -28,6 +28,7 @@ test: setup lint
 
 bench: setup
 	$(BIN)/python benchmarks/stops.py
+	$(BIN)/python benchmarks/places.py
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \

@@ -5,10 +5,7 @@ The sources are served over loopback HTTP. Every timed run includes starting and
 
 import argparse
 import json
-import os
-import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -21,6 +18,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+from command import run_dag
 from waypost.local.postgres import PrivatePostgres
 from waypost.matching.assignment import assign
 from waypost.matching.neighbours import find_neighbours
@@ -31,7 +29,6 @@ from waypost.samples.scoring import score
 from waypost.samples.stops import FILES, write_config, write_sources
 from waypost.store.duck import duck_session
 
-WAYPOST = Path(sys.executable).with_name("waypost")
 LINKS = """
     SELECT sloid, osm_node_id, osm_stop_id
     FROM stops.stops_matched JOIN stops.osm_stop_members ON node_id = osm_node_id
@@ -68,26 +65,10 @@ def floor_seconds(feed, scratch):
 
 
 def timed_run(title, home, config, floor, conf=None):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "PIPELINE"))}
-    environment |= {"WAYPOST_HOME": str(home.root), "WAYPOST_CONFIG": str(config)}
-    command = [WAYPOST, "run", "stops_refresh", "--conf", json.dumps(conf or {})]
-    # Earlier writes would otherwise be flushed on this run's time.
-    os.sync()
-    started = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if status:
-        sys.exit(output)
-    tasks = {
-        name: float(took) for name, took in re.findall(r"^(\w+)\n(?:    .*\n)*?    done in ([\d.]+)", output, re.M)
-    }
+    run = run_dag(home, config, "stops_refresh", conf)
     run_type = json.loads((home.data / "data_meta.json").read_bytes())["run_type"]
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    print(f"{title}: {run_type} in {seconds:.1f} s, {seconds / floor:.1f} times the floor, peak memory {peak:.2f} GB")
-    slow = ", ".join(f"{name} {took}" for name, took in tasks.items() if took >= 0.3)
-    print(f"    {slow}; outside tasks {seconds - sum(tasks.values()):.1f}")
+    print(f"{title}: {run_type} in {run.seconds:.1f} s, {run.seconds / floor:.1f} times the floor, {run.memory}")
+    print(f"    {run.breakdown}")
 
 
 def report_accuracy(home, truth):

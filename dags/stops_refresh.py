@@ -21,11 +21,17 @@ repaired. If a newer run has published meanwhile, this one refuses to: trigger a
 """
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from airflow.sdk import Param, TriggerRule, chain, dag, task
 
 from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS
+from waypost.orchestration.defaults import DEFAULT_ARGS, on_first_use
+
+if TYPE_CHECKING:
+    from waypost.orchestration import stops_tasks as job
+else:
+    job = on_first_use("waypost.orchestration.stops_tasks")
 
 SOURCES = ("atlas", "gtfs", "osm", "border")
 RUN_TYPES = ("complete", "atlas_cached", "atlas_cached_bootstrap")
@@ -50,72 +56,49 @@ def flag(description: str) -> Param:
     },
 )
 def stops_refresh() -> None:
-    # Each task imports the job itself, so that parsing this file does not load the numeric libraries.
     @task.branch
     def start() -> list[str]:
-        from waypost.orchestration import stops_tasks
-
-        return [f"fetch_{role}" for role in SOURCES] if stops_tasks.start() else ["replay_past_day"]
+        return [f"fetch_{role}" for role in SOURCES] if job.start() else ["replay_past_day"]
 
     @task
     def replay_past_day() -> None:
-        from waypost.orchestration import stops_tasks
-
-        stops_tasks.replay()
+        job.replay()
 
     @task
     def fetch(role: str) -> str:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.fetch(role)
+        return job.fetch(role)
 
     @task.branch
     def choose_run_type() -> str:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.choose_run_type()
+        return job.choose_run_type()
 
     @task(multiple_outputs=False)
     def prepare_static_tables() -> dict[str, int]:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.planned().prepare_static_tables()
+        return job.planned().prepare_static_tables()
 
     @task(trigger_rule=TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, multiple_outputs=False)
     def match_stops() -> dict[str, int]:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.planned().match_stops()
+        return job.planned().match_stops()
 
     @task(multiple_outputs=False)
     def link_routes() -> dict[str, int]:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.planned().link_routes()
+        return job.planned().link_routes()
 
     @task(multiple_outputs=False)
     def load_dynamic_tables() -> dict[str, int]:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.planned().load_dynamic_tables()
+        return job.planned().load_dynamic_tables()
 
     @task
     def publish() -> None:
-        from waypost.orchestration import stops_tasks
-
-        stops_tasks.planned().publish()
+        job.planned().publish()
 
     @task
     def drop_old_generations() -> list[int]:
-        from waypost.orchestration import stops_tasks
-
-        return stops_tasks.retire()
+        return job.retire()
 
     @task
     def export_statistics() -> None:
-        from waypost.orchestration import stops_tasks
-
-        stops_tasks.export_statistics()
+        job.export_statistics()
 
     started = start()
     started >> replay_past_day()

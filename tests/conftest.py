@@ -25,7 +25,7 @@ def _isolated_environment(tmp_path_factory):
     """No test may fall back on the shipped configuration, which points at live servers, or on a real database."""
     nowhere = tmp_path_factory.mktemp("unconfigured")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("AIRFLOW", "PIPELINE_"))]:
+        for name in [name for name in os.environ if name.startswith(("AIRFLOW", "PIPELINE_", "AWS_"))]:
             patch.delenv(name)
         patch.setenv("WAYPOST_CONFIG", str(nowhere / "waypost.toml"))
         patch.setenv("WAYPOST_HOME", str(nowhere / "home"))

@@ -48,7 +48,7 @@ def _json_object(_context: click.Context, _parameter: click.Parameter, text: str
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="waypost")
 def waypost() -> None:
-    """Keep a PostGIS database of transit stops current from open data.
+    """Keep a PostGIS database of transit stops and places current from open data.
 
     WAYPOST_CONFIG names the configuration (./waypost.toml), and WAYPOST_HOME the folder for all state (./.waypost).
     """
@@ -92,7 +92,7 @@ def up(port: int) -> None:
 @waypost.command()
 @click.argument("dag_id")
 @click.option("--conf", default="{}", callback=_json_object, metavar="JSON", help="The run's parameters.")
-@click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="A past day to replay, as a backfill would.")
+@click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="Run for a past day, as a backfill would.")
 def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
     """Run a DAG once and show its progress. Exits with 1 if it fails."""
     from waypost.local.runner import RunRequest, run_dag
@@ -122,19 +122,13 @@ def status(as_json: bool) -> None:
 
 
 @waypost.command()
-@click.argument("job", type=click.Choice(["stops"]))
+@click.argument("job", type=click.Choice(["stops", "places"]))
 def rollback(job: str) -> None:
     """Serve the generation before the published one again."""
-    from waypost.stops.reporting import export_statistics
-    from waypost.stops.tables import LAYOUT
-    from waypost.store import generations
-    from waypost.store.migrations import migrate
+    from waypost.local.rollback import roll_back
 
     with _deployment() as deployment, deployment.database().connect() as connection:
-        migrate(connection)
-        restored = generations.rollback(connection, LAYOUT)
-        click.echo(f"Rolled {job} back to generation {restored.id}. Pause stops_refresh to keep it past the next run.")
-        export_statistics(connection, deployment.home, restored.id)
+        roll_back(connection, deployment.home, job, click.echo)
 
 
 @waypost.command(context_settings={"ignore_unknown_options": True})

@@ -19,6 +19,11 @@ from waypost.errors import RefusedError
 from waypost.tabular.text import read_text
 
 AssetKey = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$", max_length=200)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+
+_OVERTURE_CATALOG = "https://stac.overturemaps.org/catalog.json"
+_OVERTURE_CHANGELOG = "s3://overturemaps-us-west-2/changelog"
 
 
 class Section(BaseModel):
@@ -43,14 +48,7 @@ class AssetConfig(Section):
     @field_validator("url")
     @classmethod
     def _resolve_path(cls, location: str, info: ValidationInfo) -> str:
-        if "://" in location:
-            try:
-                HttpUrl(location)
-            except ValidationError:
-                raise ValueError("must be an http or https URL, or a path") from None
-            return location
-        folder: Path = info.context["folder"] if info.context else Path.cwd()
-        return str(folder / Path(location.replace("\\", "/")).expanduser())
+        return _resolved(location, info)
 
     @model_validator(mode="after")
     def _query_needs_a_server(self) -> Self:
@@ -71,9 +69,39 @@ class StopsConfig(Section):
         return {"atlas": self.atlas, "gtfs": self.gtfs, "osm": self.osm, "border": self.border}
 
 
+class PlacesConfig(Section):
+    area: tuple[Longitude, Latitude, Longitude, Latitude] | str
+    catalog: str = Field(default=_OVERTURE_CATALOG, repr=False)
+    # A mirror's releases must not be paired with the live changelog unasked.
+    changelog: str | None = Field(
+        default_factory=lambda given: _OVERTURE_CHANGELOG if given.get("catalog") == _OVERTURE_CATALOG else None,
+        repr=False,
+    )
+    keep_releases: int = Field(default=2, ge=1, le=12)
+    churn_threshold: float = Field(default=0.35, ge=0)
+    partition_rows: int = Field(default=500_000, ge=1)
+    reserve_bytes: int = Field(default=128 * 2**20, ge=0)
+    database_bytes: int | None = Field(default=None, gt=0)
+
+    @field_validator("catalog", "changelog")
+    @classmethod
+    def _resolve_path(cls, location: str, info: ValidationInfo) -> str:
+        return _resolved(location, info, allow_s3=True)
+
+    @field_validator("area")
+    @classmethod
+    def _check_area(cls, area: tuple[float, ...] | str, info: ValidationInfo) -> tuple[float, ...] | str:
+        if isinstance(area, str):
+            return "planet" if area.lower() == "planet" else _resolved(area, info, allow_s3=True)
+        if area[1] >= area[3] or area[0] == area[2]:
+            raise ValueError("must be west, south, east, north, with some width and height")
+        return area
+
+
 class Config(Section):
     assets: dict[AssetKey, AssetConfig] = {}
     stops: StopsConfig = StopsConfig()
+    places: PlacesConfig | None = None
 
     @property
     def missing_stops_assets(self) -> list[str]:
@@ -101,7 +129,22 @@ def describe_invalid(error: ValidationError) -> str:
     """Name each wrong key, but not its value, which may be a secret."""
     causes = []
     for problem in error.errors():
+        if problem["type"] == "default_factory_not_called":
+            continue
         key = ".".join(map(str, problem["loc"]))
         message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
         causes.append(f"{key}: {message}".removeprefix(": ").replace("Value error, ", ""))
     return "; ".join(causes)
+
+
+def _resolved(location: str, info: ValidationInfo, allow_s3: bool = False) -> str:
+    """A URL as it is, and a path made absolute."""
+    if "://" not in location:
+        folder: Path = info.context["folder"] if info.context else Path.cwd()
+        return str(folder / Path(location.replace("\\", "/")).expanduser())
+    if not (allow_s3 and location.startswith("s3://")):
+        try:
+            HttpUrl(location)
+        except ValidationError:
+            raise ValueError(f"must be an http{', s3' * allow_s3} or https URL, or a path") from None
+    return location

@@ -3,6 +3,7 @@
 from typing import Any
 
 from waypost import clock
+from waypost.places.reporting import summary
 from waypost.registry import catalog
 from waypost.stops.metadata import data_meta, run_summary
 from waypost.stops.record import Record
@@ -17,8 +18,9 @@ def empty_status() -> Document:
 
 
 def read_status(connection: Connection) -> Document:
+    places = generations.head(connection, "places").generation
     assets = {key: _asset(connection, key) for key in catalog.asset_keys(connection)}
-    return empty_status() | {"stops": _stops(connection), "assets": assets}
+    return empty_status() | {"stops": _stops(connection), "places": places and summary(places), "assets": assets}
 
 
 def render_status(status: Document) -> str:
@@ -33,6 +35,19 @@ def render_status(status: Document) -> str:
         ]
         if stops["stale_sources"]:
             lines.append(f"  Built from stale sources: {', '.join(stops['stale_sources'])}")
+    if places := status["places"]:
+        why = f" ({places['fallback_reason']})" if places["fallback_reason"] else ""
+        counts = ", ".join(
+            f"{places[name]:,} {name}" for name in ("added", "changed", "removed") if places[name] is not None
+        )
+        lines += [
+            f"Places: release {places['release']}, {places['lag_days']} days old,"
+            f" published {_minute(places['published_at'])}",
+            f"  {places['mode']}{why}: {places['explanation']}",
+            f"  {places['row_count']:,} places" + (f": {counts}" if counts else ""),
+        ]
+    else:
+        lines.append("Places: nothing is published yet.")
     if status["assets"]:
         lines.append("Assets:")
     for key, asset in status["assets"].items():

@@ -4,5 +4,6 @@
 CREATE TABLE {pointer} (
     generation integer NOT NULL,
     serving boolean NOT NULL,
-    stored_in jsonb NOT NULL
+    stored_in jsonb NOT NULL,
+    label text
 ) PARTITION BY LIST (generation);

@@ -27,13 +27,14 @@ def test_commands_before_anything_is_set_up(waypost):
     waypost("init")
     assert config.read_text() == "# mine"
     assert "lacks the assets ch/atlas" in waypost.refresh(code=1)
-    assert "The DAGs are: stops_refresh." in waypost("run", "stop_refresh", code=1)
+    assert "has no [places] section" in waypost("run", "places_refresh", code=1)
+    assert "The DAGs are: places_refresh, stops_refresh." in waypost("run", "stop_refresh", code=1)
 
 
 def test_the_demo_runs_each_run_type_away_from_the_real_database(waypost):
     output = waypost("demo", AIRFLOW_CONN_WAYPOST_DB="postgres://nobody@%2Fnowhere/real")
     summaries = [line.split()[1] for line in output.splitlines() if line.startswith("=>")]
-    assert summaries == ["complete:", "atlas_cached:", "atlas_cached_bootstrap:"]
+    assert summaries == ["complete:", "atlas_cached:", "atlas_cached_bootstrap:", "snapshot:", "delta:"]
     assert "waypost up" in output
     assert waypost.status()["stops"] is None
 

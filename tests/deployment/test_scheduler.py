@@ -1,77 +1,31 @@
 """One `waypost up`, used as its users would: Airflow's pages, its REST API, and `waypost run` beside it."""
 
-import re
 import shutil
-import signal
-import socket
-from dataclasses import dataclass
 from datetime import timedelta
-from urllib.parse import quote
 
 import httpx
-import psutil
 import pytest
 from playwright.sync_api import sync_playwright
 
 from support.command import Waypost, wait_for
 from support.http import Answer, SourceServer
+from support.scheduler import running
 from waypost import clock
-from waypost.local.api import AirflowApi
-
-DAG = "dags/stops_refresh"
-
-
-@dataclass
-class Up:
-    waypost: Waypost
-    server: SourceServer
-    api: AirflowApi
-    url: str
-    password: str
-    process: psutil.Process
-
-    def runs(self):
-        return self.api.get(f"{DAG}/dagRuns?order_by=id")["dag_runs"]
-
-    def settled(self, count):
-        """The runs, once there are this many and all have ended."""
-
-        def ended():
-            runs = self.runs()
-            return len(runs) >= count and all(run["state"] in ("success", "failed") for run in runs) and runs
-
-        return wait_for(ended)
-
-    def trigger(self, **conf):
-        before = len(self.runs())
-        self.api.post(f"{DAG}/dagRuns", {"logical_date": None, "conf": conf})
-        return self.settled(before + 1)[-1]
-
-    def tasks(self, run):
-        path = f"{DAG}/dagRuns/{quote(run['dag_run_id'], safe='')}/taskInstances"
-        return {task["task_id"]: task for task in self.api.get(path)["task_instances"]}
 
 
 @pytest.fixture(scope="module")
-def up(tmp_path_factory, sample_bodies):
-    waypost = Waypost(tmp_path_factory.mktemp("up"))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def sources():
     with SourceServer() as server:
-        waypost.configure({role: server.serve(f"/{role}", body) for role, body in sample_bodies.items()})
-        with waypost.start("up", "--port", str(port)) as process:
-            try:
-                printed = "".join(iter(lambda: process.stdout.readline().partition("Press")[0], ""))
-                url, password = re.search(r"up at (\S+).*Password: (\S+)", printed, re.S).groups()
-                with AirflowApi.logged_in(url, password) as api:
-                    running = Up(waypost, server, api, url, password, psutil.Process(process.pid))
-                    running.settled(1)
-                    yield running
-            finally:
-                process.send_signal(signal.SIGTERM)
-                process.communicate()
-    assert process.returncode == 0
-    assert waypost.processes() == []
+        yield server
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory, sample_bodies, sources):
+    waypost = Waypost(tmp_path_factory.mktemp("up"))
+    waypost.configure({role: sources.serve(f"/{role}", body) for role, body in sample_bodies.items()})
+    with running(waypost, "stops_refresh") as scheduler:
+        scheduler.settled(1)
+        yield scheduler
 
 
 def test_the_schedule_runs_by_itself_and_only_one_loopback_port_listens_behind_a_login(up):
@@ -80,7 +34,7 @@ def test_the_schedule_runs_by_itself_and_only_one_loopback_port_listens_behind_a
     states = {name: task["state"] for name, task in up.tasks(first).items()}
     skipped = {name for name, state in states.items() if state != "success"}
     assert skipped == {"replay_past_day", "atlas_cached", "atlas_cached_bootstrap"}
-    assert [dag["dag_id"] for dag in up.api.get("dags")["dags"]] == ["stops_refresh"]
+    assert [dag["dag_id"] for dag in up.api.get("dags?order_by=dag_id")["dags"]] == ["places_refresh", "stops_refresh"]
 
     processes = {*up.process.children(recursive=True), *up.waypost.processes()}
     sockets = [found for process in processes if process.is_running() for found in process.net_connections()]
@@ -101,7 +55,7 @@ def test_a_run_is_triggered_from_the_page(up):
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
         page = browser.new_page()
-        page.goto(f"{up.url}/{DAG}")
+        page.goto(f"{up.url}/{up.dag}")
         page.locator("input[name=username]").fill("admin")
         page.locator("input[name=password]").fill(up.password)
         page.locator("button[type=submit]").click()
@@ -112,29 +66,28 @@ def test_a_run_is_triggered_from_the_page(up):
     assert up.waypost.status()["stops"]["run_id"] == run["dag_run_id"]
 
 
-def test_bad_input_fails_without_retries_and_clearing_that_task_finishes_the_run(up, sample_bodies):
+def test_bad_input_fails_without_retries_and_clearing_that_task_finishes_the_run(up, sources, sample_bodies):
     published = up.waypost.status()["stops"]["generation"]
-    up.server.answer("/osm", Answer(200, b'<osm version="0.6"><remark>runtime error: timed out</remark></osm>'))
+    sources.answer("/osm", Answer(200, b'<osm version="0.6"><remark>runtime error: timed out</remark></osm>'))
     assert "FAILED: ch/osm: Overpass sent partial data" in up.waypost.refresh(code=1)
     run = up.runs()[-1]
     assert up.tasks(run)["fetch_osm"]["try_number"] == 1
     assert up.waypost.status()["stops"]["generation"] == published
 
-    up.server.serve("/osm", sample_bodies["osm"] + b"\n")
-    clear = {"dag_run_id": run["dag_run_id"], "task_ids": ["fetch_osm"], "include_downstream": True, "dry_run": False}
-    up.api.post(f"{DAG}/clearTaskInstances", clear)
+    sources.serve("/osm", sample_bodies["osm"] + b"\n")
+    up.clear(run, "fetch_osm")
     wait_for(lambda: up.runs()[-1]["state"] == "success")
     assert up.waypost.status()["stops"]["run_id"] == run["dag_run_id"]
 
 
-def test_a_backfill_replays_the_days_with_versions_and_publishes_nothing(up):
+def test_a_backfill_replays_the_days_with_versions_and_publishes_nothing(up, sources):
     published, before = up.waypost.status()["stops"]["generation"], len(up.runs())
     up.waypost.query("UPDATE waypost.fetches SET finished_at = finished_at - interval '5 days'")
     days = [clock.today() - timedelta(days=ago) for ago in (6, 5, 4)]
-    up.server.requests.clear()
+    sources.requests.clear()
     span = {"from_date": f"{days[0]}T00:00:00Z", "to_date": f"{days[-1]}T12:00:00Z"}
     up.api.post("backfills", {"dag_id": "stops_refresh", **span})
     assert [run["state"] for run in up.settled(before + 3)[-3:]] == ["success"] * 3
     replayed = up.waypost.query("SELECT day FROM waypost.statistics WHERE generation IS NULL ORDER BY day")
     assert replayed.split() == [str(day) for day in days[1:]]
-    assert (up.waypost.status()["stops"]["generation"], up.server.requests) == (published, [])
+    assert (up.waypost.status()["stops"]["generation"], sources.requests) == (published, [])

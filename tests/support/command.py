@@ -35,6 +35,7 @@ class Waypost:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            start_new_session=True,
         )
 
     def __call__(self, *arguments, code=0, **environment):

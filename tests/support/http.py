@@ -27,6 +27,7 @@ class Request:
 class SourceServer:
     def __init__(self):
         self.routes = {}
+        self.otherwise = lambda _: Answer(404)
         self.requests = []
         outer = self
 
@@ -35,16 +36,16 @@ class SourceServer:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 request = Request(self.command, self.path, dict(self.headers), body)
                 outer.requests.append(request)
-                answer = outer.routes.get(self.path.partition("?")[0], lambda _: Answer(404))(request)
-                request.sent = len(answer.body)
+                answer = outer.routes.get(self.path.partition("?")[0], outer.otherwise)(request)
+                request.sent = len(answer.body) * (self.command != "HEAD")
                 self.send_response(answer.status)
                 for name, value in ({"Content-Length": len(answer.body)} | answer.headers).items():
                     if value is not None:
                         self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(answer.body)
+                self.wfile.write(answer.body if self.command != "HEAD" else b"")
 
-            do_POST = do_GET  # noqa: N815
+            do_POST = do_HEAD = do_GET  # noqa: N815
 
             def log_message(self, *_):
                 pass

@@ -4,16 +4,27 @@ import json
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import timedelta
 from pathlib import Path
 
+from waypost import clock
 from waypost.local.deployment import Deployment
 from waypost.local.postgres import PrivatePostgres
 from waypost.local.runner import RunRequest, run_dag
 from waypost.paths import Home
 from waypost.samples.network import SMALL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
+from waypost.samples.overture_mirror import Mirror
+from waypost.samples.overture_world import REALISTIC_MONTH, World
 from waypost.samples.stops import FILES, write_config, write_sources
+
+_PLACES_SECTION = """
+[places]
+catalog = "sources/overture/stac/catalog.json"
+changelog = "sources/overture/changelog"
+area = [6.5, 46.0, 10.0, 47.7]
+"""
 
 
 def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
@@ -21,27 +32,19 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     home = Home(real.home.root / "demo")
     PrivatePostgres(home).destroy()
     shutil.rmtree(home.root)
-    network, sources, config = invent_network(SMALL, seed=1), home.root / "sources", home.root / "waypost.toml"
-    write_sources(network, sources)
+    home.root.mkdir()
+    config = home.root / "waypost.toml"
     write_config(config, "sources")
+    with config.open("a") as stream:
+        stream.write(_PLACES_SECTION)
     environ = {name: value for name, value in real.environ.items() if not name.startswith(("AIRFLOW", "PIPELINE_"))}
 
     with Deployment(home, config, environ).opened() as deployment:
-
-        def refresh(story: str, **conf: bool) -> bool:
+        for story, request in _story(home.root / "sources"):
             say(f"\n== {story}")
-            succeeded = run_dag(deployment, RunRequest("stops_refresh", conf), say)
-            if succeeded:
-                say(_outcome(home))
-            return succeeded
-
-        if not refresh("A first load of generated ATLAS, GTFS and OpenStreetMap files"):
-            return False
-        write_osm(network, Quality(missing=0.02), seed=2, path=sources / FILES["osm"])
-        if not refresh("Mappers added stops to OpenStreetMap; ATLAS and GTFS are unchanged"):
-            return False
-        if not refresh("A forced refresh of all tables", force_full_refresh=True):
-            return False
+            if not run_dag(deployment, request, say):
+                return False
+            say(_outcome(home, request.dag_id))
 
     command = f"WAYPOST_HOME={shlex.quote(str(home.root))} WAYPOST_CONFIG={shlex.quote(str(config))}"
     command += " " + shlex.quote(str(Path(sys.executable).with_name("waypost")))
@@ -50,8 +53,29 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     return True
 
 
-def _outcome(home: Home) -> str:
+def _story(sources: Path) -> Iterator[tuple[str, RunRequest]]:
+    """Changes the sources before each run."""
+    network = invent_network(SMALL, seed=1)
+    write_sources(network, sources)
+    yield "A first load of generated ATLAS, GTFS and OpenStreetMap files", RunRequest("stops_refresh", {})
+    write_osm(network, Quality(missing=0.02), seed=2, path=sources / FILES["osm"])
+    yield "Mappers added stops to OpenStreetMap; ATLAS and GTFS are unchanged", RunRequest("stops_refresh", {})
+    yield "A forced refresh of all tables", RunRequest("stops_refresh", {"force_full_refresh": True})
+
+    world, mirror = World(20_000, seed=1), Mirror(sources / "overture", row_group_rows=2000)
+    first, second = (f"{clock.today() - timedelta(days=age)}.0" for age in (35, 7))
+    mirror.publish(first, world.first)
+    yield "A first load of a generated Overture release", RunRequest("places_refresh", {})
+    mirror.publish(second, world.a_month_after(world.first, REALISTIC_MONTH), base=first)
+    yield "The next month's release, with its changelog", RunRequest("places_refresh", {})
+
+
+def _outcome(home: Home, dag_id: str) -> str:
     meta, stats = (json.loads((home.data / name).read_bytes()) for name in ("data_meta.json", "stats.json"))
+    if dag_id == "places_refresh":
+        return (
+            "=> {mode}: {release} has {row_count:,} places. {added:,} added, {changed:,} changed, {removed:,} removed."
+        ).format(**stats["places"])
     return (
         f"=> {meta['run_type']}: {len(meta['refresh_scope_tables_rewritten'])} tables rewritten,"
         f" {len(meta['refresh_scope_tables_reused'])} reused."

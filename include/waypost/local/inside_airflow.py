@@ -73,9 +73,9 @@ def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
     progress = _Progress(output)
     logging.getLogger("waypost").addHandler(progress)
     for task in dag.tasks:
-        task.on_execute_callback.append(progress.started)
-        task.on_success_callback.append(progress.succeeded)
-        task.on_failure_callback.append(progress.failed)
+        task.on_execute_callback = [*task.on_execute_callback, progress.started]
+        task.on_success_callback = [*task.on_success_callback, progress.succeeded]
+        task.on_failure_callback = [*task.on_failure_callback, progress.failed]
     finished = dag.test(
         logical_date=datetime.fromisoformat(logical_date) if logical_date else None, run_conf=json.loads(conf)
     )
@@ -94,7 +94,8 @@ class _Progress(logging.Handler):
             gc.freeze()
             gc.enable()
         self.since = time.monotonic()
-        self.output.write(f"{context['ti'].task_id}\n")
+        instance = context["ti"]
+        self.output.write(instance.task_id + (f"[{instance.map_index}]\n" if instance.map_index >= 0 else "\n"))
 
     def emit(self, record: logging.LogRecord) -> None:
         self.output.write(f"    {record.getMessage()}\n")

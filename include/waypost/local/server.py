@@ -14,6 +14,7 @@ from waypost.errors import RefusedError
 from waypost.local.api import AirflowApi, is_serving, server_lock
 from waypost.local.deployment import ADMIN, Deployment, airflow_command
 from waypost.local.processes import stop_all
+from waypost.paths import DEPLOYMENT
 from waypost.store.files import file_lock, try_lock
 from waypost.store.migrations import migrate
 
@@ -62,8 +63,9 @@ def serve(deployment: Deployment, port: int, say: Callable[[str], object]) -> No
         start("tidy", airflow_command("tidy")).wait()
         for name, flags in _SERVICES.items():
             children[name] = start(name, [sys.executable, "-P", "-m", "airflow", name, *flags])
+        dag_files = {path.name for path in (DEPLOYMENT / "dags").glob("*_refresh.py")}
         deadline = time.monotonic() + _START_SECONDS
-        while not _is_ready(url, password):
+        while not _is_ready(url, password, dag_files):
             require_alive()
             if time.monotonic() > deadline:
                 raise RefusedError(f"Airflow did not start in {_START_SECONDS} s. See the logs in {home.logs}.")
@@ -83,7 +85,8 @@ def _require_free(port: int) -> None:
         raise RefusedError(f"Port {port} is not free ({error.strerror}). Choose another with --port.") from None
 
 
-def _is_ready(url: str, password: str) -> bool:
+def _is_ready(url: str, password: str, expected: set[str]) -> bool:
     with suppress(httpx.HTTPError), AirflowApi.logged_in(url, password) as api:
-        return api.get("monitor/health")["scheduler"]["status"] == "healthy" and bool(api.get("dags")["dags"])
+        parsed = {dag["relative_fileloc"] for dag in api.get("dags")["dags"]}
+        return api.get("monitor/health")["scheduler"]["status"] == "healthy" and parsed >= expected
     return False

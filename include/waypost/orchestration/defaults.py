@@ -1,6 +1,7 @@
 """What every task has in common."""
 
 from datetime import timedelta
+from importlib import import_module
 from typing import Any
 
 from airflow.sdk import ExceptionRetryPolicy, RetryAction, RetryRule
@@ -17,3 +18,15 @@ DEFAULT_ARGS: dict[str, Any] = {
     ),
     "execution_timeout": timedelta(hours=2),
 }
+
+
+def on_first_use(module: str) -> Any:
+    """Stands for a job's module in a DAG file, so that parsing the file does not load the numeric libraries."""
+
+    class Module:
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return getattr(import_module(module), name)
+
+    return Module()

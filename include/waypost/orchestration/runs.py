@@ -1,9 +1,11 @@
 """What a DAG run asks for."""
 
 from datetime import date
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from airflow.sdk import get_current_context
+from airflow.sdk.api.client import ServerResponseError
+from airflow.sdk.exceptions import AirflowRuntimeError, AirflowSkipException
 from pydantic import BaseModel, ValidationError
 
 from waypost import clock
@@ -15,6 +17,22 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def run_id() -> str:
     return get_current_context()["dag_run"].run_id
+
+
+def is_running(other_run_id: str) -> bool:
+    """Whether another run of this DAG is at work. One that Airflow does not know is not."""
+    instance = get_current_context()["ti"]
+    try:
+        return instance.get_dagrun_state(instance.dag_id, other_run_id) == "running"
+    except (AirflowRuntimeError, ServerResponseError) as error:
+        if "not_found" not in str(getattr(error, "detail", "")) + str(error):
+            raise
+        return False
+
+
+def refuse_unconfigured(message: str) -> NoReturn:
+    """A job that nobody set up should not fail every day, but whoever asks for it is told."""
+    raise AirflowSkipException(message) if is_scheduled() else RefusedError(message)
 
 
 def is_scheduled() -> bool:
@@ -32,7 +50,7 @@ def run_options(model: type[Model]) -> Model:
 
 
 def past_day() -> date | None:
-    """The day to replay: that of a backfill, or of a manual run given an earlier day than its own."""
+    """The day that the run is for: that of a backfill, or of a manual run given an earlier day than its own."""
     run = get_current_context()["dag_run"]
     if run.logical_date is None or is_scheduled():
         return None

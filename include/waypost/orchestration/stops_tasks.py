@@ -10,7 +10,7 @@ from waypost import clock
 from waypost.config import Config, load_config
 from waypost.errors import RefusedError
 from waypost.orchestration.connections import waypost_database
-from waypost.orchestration.runs import is_scheduled, past_day, run_id, run_options
+from waypost.orchestration.runs import past_day, refuse_unconfigured, run_id, run_options
 from waypost.paths import Home, config_path
 from waypost.stops import planning, reporting, sources
 from waypost.stops.record import Record
@@ -24,8 +24,7 @@ def start() -> bool:
     """Check the conf and the configuration, and migrate. True for a refresh, false for a replay."""
     _options()
     if missing := _config().missing_stops_assets:
-        message = f"{config_path()} does not set up the stops job: it lacks the assets {', '.join(missing)}."
-        raise AirflowSkipException(message) if is_scheduled() else RefusedError(message)
+        refuse_unconfigured(f"{config_path()} does not set up the stops job: it lacks the assets {', '.join(missing)}.")
     with waypost_database().connect() as connection:
         for name in migrate(connection):
             log.info("Applied migration %s", name)

@@ -26,7 +26,7 @@ def has_entry(connection: Connection, generation_id: int) -> bool:
 
 
 def add(connection: Connection, entry: Entry) -> None:
-    """A generation keeps its first entry. A day's replay replaces the one before."""
+    """It replaces an earlier entry of the same generation, or an earlier replay of the same day."""
     script = "stats/add_replay" if entry.generation is None else "stats/add_published"
     connection.execute(sql_file(script), vars(entry) | {"document": Json(entry.document)})
 

@@ -1,13 +1,12 @@
 """The national border, and which points lie inside it."""
 
-import json
 from pathlib import Path
 
 import pyarrow as pa
 
-from waypost.errors import BadInputError
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
+from waypost.tabular.geojson import read_polygons
 from waypost.tabular.text import read_text
 
 TABLES = ("border",)
@@ -15,23 +14,7 @@ _SWISS_GRID = "EPSG:2056"
 
 
 def read_border(duck: Duck, path: Path) -> Facts:
-    # Imported here, because a run with an unchanged border should not wait for geopandas.
-    import geopandas
-    import shapely
-
-    try:
-        document = json.loads(read_text(path, "The border"))
-        features = document.get("features", [document])
-        geometries = filter(None, (feature.get("geometry", feature) for feature in features))
-        shapes = geopandas.GeoSeries([shapely.geometry.shape(geometry) for geometry in geometries]).force_2d()
-    except (ValueError, AttributeError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError) as error:
-        raise BadInputError(f"The border is not GeoJSON: {str(error)[:200]}") from None
-    if not (abs(shapely.get_coordinates(shapes)) <= (180, 90)).all():
-        raise BadInputError("The border's coordinates are not WGS 84 degrees.")
-    parts = shapes.make_valid().explode().explode()
-    outline = parts[parts.geom_type == "Polygon"].union_all()
-    if outline.is_empty:
-        raise BadInputError("The border holds no polygon.")
+    outline = read_polygons(read_text(path, "The border"), "The border")
     duck.create("border", pa.table({"outline": [outline.wkb]}))
     return {"counts": {}}
 

@@ -33,7 +33,10 @@ def chunks_of(path: Path) -> Iterator[bytes]:
 
 
 def digest_of(path: Path) -> str:
-    return blake3(max_threads=blake3.AUTO).update_mmap(path).hexdigest()
+    hasher = blake3(max_threads=blake3.AUTO)
+    for chunk in chunks_of(path):
+        hasher.update(chunk)
+    return hasher.hexdigest()
 
 
 def has_digest(path: Path, digest: str) -> bool:

@@ -57,22 +57,23 @@ def _encode(batch: pa.RecordBatch, columns: Sequence[Column]) -> memoryview:
             if not values.null_count:
                 fixed += [np.full(len(batch), wire.itemsize, ">i4"), numbers]
                 continue
-            values = pc.if_else(values.is_valid(), _packed([numbers]), None)
+            values = pc.if_else(values.is_valid(), packed([numbers]), None)
         else:
             values = values.cast(pa.binary())
             if prefix := _PREFIXES[column.type]:
                 values = pc.binary_join_element_wise(prefix, values, b"")
         fixed.append(pc.binary_length(values).fill_null(-1).to_numpy().astype(">i4"))
-        pieces += [_packed(fixed), values]
+        pieces += [packed(fixed), values]
         fixed = []
     if fixed:
-        pieces.append(_packed(fixed))
+        pieces.append(packed(fixed))
     rows = pc.binary_join_element_wise(*pieces, b"", null_handling="replace")
     _, offsets, data = rows.buffers()
     return memoryview(data).cast("B")[: np.frombuffer(offsets, np.int32)[len(rows)]]
 
 
-def _packed(parts: list[NDArray[Any]]) -> pa.Array:
+def packed(parts: list[NDArray[Any]]) -> pa.Array:
+    """Each row's values side by side, as one binary value."""
     records = np.rec.fromarrays(parts)
     offsets = np.arange(len(records) + 1, dtype=np.int32) * records.itemsize
     return pa.Array.from_buffers(

@@ -44,8 +44,14 @@ def generations_of(connection: Connection, job: str) -> list[Generation]:
     return _select(connection, "job = %s AND state <> 'dropped'", job)
 
 
-def get(connection: Connection, generation_id: int) -> Generation:
-    return _select(connection, "id = %s", generation_id)[0]
+def rolled_back(connection: Connection, job: str) -> list[Generation]:
+    return _select(connection, "job = %s AND rolled_back_at IS NOT NULL", job)
+
+
+def get(
+    connection: Connection, generation_id: int, lock: Literal["", "FOR SHARE", "FOR NO KEY UPDATE"] = ""
+) -> Generation:
+    return _select(connection, f"id = %s {lock}", generation_id)[0]
 
 
 def head(connection: Connection, job: str, lock: bool = False) -> Head:
@@ -90,25 +96,26 @@ def reuse(connection: Connection, generation: Generation, names: Iterable[str]) 
     connection.execute(sql_file("store/reuse_tables"), params)
 
 
-def require_current(connection: Connection, generation: Generation, lock: bool = False) -> None:
-    if head(connection, generation.job, lock).revision != generation.planned_revision:
+def require_current(connection: Connection, generation: Generation) -> None:
+    if generation.state == "dropped" or head(connection, generation.job).revision != generation.planned_revision:
         raise RefusedError(
             f"The published {generation.job} changed after this run planned generation {generation.id}, so it may "
             "not publish. The published data is untouched. Trigger a new run, or clear this one from its start."
         )
 
 
-def publish(connection: Connection, layout: Layout, generation_id: int) -> Generation:
+def publish(connection: Connection, layout: Layout, generation_id: int, label: str | None = None) -> Generation:
     """Make a fully staged generation the one that readers see. Calling it again changes nothing."""
     with advisory_lock(connection, f"partitions:{layout.job}"):
         generation = get(connection, generation_id)
         if generation.published_at:
             return generation
         require_current(connection, generation)
-        _attach(connection, layout, generation)
+        _attach(connection, layout, generation, label)
         _let_planning_finish(connection, layout)
         with connection.transaction():
-            require_current(connection, generation, lock=True)
+            head(connection, layout.job, lock=True)
+            require_current(connection, get(connection, generation_id, "FOR NO KEY UPDATE"))
             _move_head(connection, layout, generation.id)
             connection.execute(
                 "UPDATE waypost.generations SET state = 'published', published_at = clock_timestamp() WHERE id = %s",
@@ -127,7 +134,9 @@ def rollback(connection: Connection, layout: Layout) -> Generation:
         if target is None or target.state != "published":
             raise RefusedError(f"Generation {current.id} of {layout.job} has no kept predecessor to roll back to.")
         _move_head(connection, layout, target.id)
-        connection.execute("UPDATE waypost.generations SET state = 'rolled_back' WHERE id = %s", (current.id,))
+        connection.execute(
+            "UPDATE waypost.generations SET state = 'rolled_back', rolled_back_at = now() WHERE id = %s", (current.id,)
+        )
     return target
 
 
@@ -137,7 +146,7 @@ def _select(connection: Connection, condition: str, value: object) -> list[Gener
         return cursor.execute(f"SELECT {columns} FROM waypost.generations WHERE {condition}", (value,)).fetchall()
 
 
-def _attach(connection: Connection, layout: Layout, generation: Generation) -> None:
+def _attach(connection: Connection, layout: Layout, generation: Generation, label: str | None) -> None:
     pointer = layout.partition(POINTER, generation.id)
     tables = stored_in(connection, generation.id)
     missing = [
@@ -153,7 +162,7 @@ def _attach(connection: Connection, layout: Layout, generation: Generation) -> N
         connection.execute("SELECT set_config('lock_timeout', %s, true)", (LOCK_TIMEOUT,))
         connection.execute(sql.SQL("CREATE TABLE {} (LIKE {})").format(pointer, layout.parent(POINTER)))
         connection.execute(
-            sql.SQL("INSERT INTO {} VALUES (%s, false, %s)").format(pointer), (generation.id, Jsonb(tables))
+            sql.SQL("INSERT INTO {} VALUES (%s, false, %s, %s)").format(pointer), (generation.id, Jsonb(tables), label)
         )
         connection.execute(sql.SQL("ANALYZE {}").format(pointer))
         for name in [*(name for name, holder in tables.items() if holder == generation.id), POINTER]:

@@ -19,6 +19,7 @@ class Table:
     unique: tuple[tuple[str, ...], ...]
     indexed: tuple[str, ...] = ()
     spatial: tuple[str, ...] = ()
+    full_text: tuple[str, ...] = ()
     # Column to the table whose first unique key it refers to.
     references: Mapping[str, str] = field(default_factory=dict)
 
@@ -27,6 +28,8 @@ class Table:
 class Layout:
     job: str
     tables: tuple[Table, ...]
+    # False for a job that joins its tables into views of its own.
+    has_view_per_table: bool = True
 
     @property
     def store(self) -> str:
@@ -43,6 +46,25 @@ class Layout:
 
     def partition(self, name: str, generation: int) -> sql.Identifier:
         return sql.Identifier(self.store, f"{name}_g{generation}")
+
+    def index_statements(self, name: str, generation: int) -> list[sql.Composed]:
+        """The slowest first. Each may run again."""
+        table = self.table(name)
+        definitions = [
+            *(("", "gin (to_tsvector('simple', {}))", (column,)) for column in table.full_text),
+            *(("", "gist ({})", (column,)) for column in table.spatial),
+            *(("UNIQUE", "btree ({})", key) for key in table.unique),
+            *(("", "btree ({})", (column,)) for column in table.indexed),
+        ]
+        return [
+            sql.SQL("CREATE {} INDEX IF NOT EXISTS {} ON {} USING {}").format(
+                sql.SQL(unique),
+                sql.Identifier(f"{name}_g{generation}_index{nth}"),
+                self.partition(name, generation),
+                sql.SQL(method).format(sql.SQL(", ").join(map(sql.Identifier, columns))),
+            )
+            for nth, (unique, method, columns) in enumerate(definitions)
+        ]
 
 
 @dataclass(frozen=True)
@@ -76,7 +98,7 @@ def ensure_tables(connection: Connection, layout: Layout) -> list[str]:
         for table in layout.tables:
             if not exists(connection, layout.parent(table.name)):
                 connection.execute(sql_file(f"{layout.job}/tables/{table.name}"))
-            if not exists(connection, layout.view(table.name)):
+            if layout.has_view_per_table and not exists(connection, layout.view(table.name)):
                 _create_view(connection, layout, table.name)
                 created.append(table.name)
     return created

@@ -16,14 +16,16 @@ log = logging.getLogger(__name__)
 _READER_WAIT = "2s"
 
 
-def retire(connection: Connection, layout: Layout) -> list[generations.Generation]:
-    """Give up outdated generations, drop their tables and return them."""
+def retire(connection: Connection, layout: Layout, keep: int = 2) -> list[generations.Generation]:
+    """Keep this many published generations, counting the head. Drop the tables of the others, and return them."""
     with advisory_lock(connection, f"partitions:{layout.job}"):
         # Listed before deciding what to keep, so a table that another run stages meanwhile is not considered.
         partitions = connection.execute(sql_file("store/partitions"), (layout.store,)).fetchall()
         with connection.transaction():
             generations.head(connection, layout.job, lock=True)
-            retired = connection.execute(sql_file("store/retire_generations"), {"job": layout.job}).fetchall()
+            retired = connection.execute(
+                sql_file("store/retire_generations"), {"job": layout.job, "keep": keep}
+            ).fetchall()
         needed = set(connection.execute(sql_file("store/needed_partitions"), {"job": layout.job, "pointer": POINTER}))
         unneeded = [partition for partition in partitions if partition[:2] not in needed]
         connection.execute("SELECT set_config('lock_timeout', %s, false)", (_READER_WAIT,))

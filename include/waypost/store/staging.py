@@ -1,9 +1,11 @@
 """Bulk load: Parquet files into unattached partitions, by binary COPY."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow.parquet as pq
 from psycopg import sql
@@ -11,9 +13,11 @@ from psycopg import sql
 from waypost.errors import RefusedError
 from waypost.store import generations
 from waypost.store.copy import copy_into
-from waypost.store.database import Database
-from waypost.store.layout import Layout, Table, columns_of
+from waypost.store.database import Connection, Database
+from waypost.store.layout import Layout, columns_of
 from waypost.store.sql_files import sql_file
+
+Result = TypeVar("Result")
 
 _MAX_CONNECTIONS = 4
 _BATCH_ROWS = 16_384
@@ -27,39 +31,40 @@ def stage(database: Database, layout: Layout, generation_id: int, files: Mapping
     """
     with database.connect() as connection:
         done = generations.stored_in(connection, generation_id)
-
-    def load(name: str) -> int:
-        return _load_table(database, layout, layout.table(name), generation_id, files[name])
-
     largest_first = sorted(files.keys() - done, key=lambda name: -pq.read_metadata(files[name]).num_rows)
+    loads = [partial(_load_table, database, layout, name, generation_id, files[name]) for name in largest_first]
+    return dict(zip(largest_first, in_parallel(loads), strict=True))
+
+
+def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    """For jobs that each keep one Postgres backend busy."""
     # One more than the cores, because each commit waits for the disk.
     with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MAX_CONNECTIONS)) as pool:
-        return dict(zip(largest_first, pool.map(load, largest_first), strict=True))
+        return list(pool.map(lambda job: job(), jobs))
 
 
-def _load_table(database: Database, layout: Layout, table: Table, generation_id: int, file: Path) -> int:
-    parent, partition = layout.parent(table.name), layout.partition(table.name, generation_id)
+def tune_for_bulk_work(connection: Connection) -> None:
+    """Until the end of the transaction."""
+    connection.execute(sql_file("store/bulk_settings"))
+
+
+def create_partition(connection: Connection, layout: Layout, name: str, generation_id: int) -> None:
+    names = {"partition": layout.partition(name, generation_id), "parent": layout.parent(name)}
+    connection.execute(sql.SQL(sql_file("store/create_partition")).format(generation=generation_id, **names))
+
+
+def _load_table(database: Database, layout: Layout, name: str, generation_id: int, file: Path) -> int:
+    partition = layout.partition(name, generation_id)
     with database.connect() as connection, connection.transaction(), pq.ParquetFile(file) as source:
-        columns = [column for column in columns_of(connection, parent) if not column.generated]
-        create = sql.SQL(sql_file("store/create_partition"))
-        connection.execute(create.format(partition=partition, parent=parent, generation=generation_id))
+        tune_for_bulk_work(connection)
+        create_partition(connection, layout, name, generation_id)
+        columns = [column for column in columns_of(connection, layout.parent(name)) if not column.generated]
         batches = source.iter_batches(_BATCH_ROWS, columns=[column.name for column in columns], use_threads=False)
         rows = copy_into(connection, partition, columns, batches, freeze=True)
         if rows != source.metadata.num_rows:
-            raise RefusedError(f"{table.name}: Postgres took {rows} of {source.metadata.num_rows} rows.")
-        for statement in _index_statements(table, partition):
+            raise RefusedError(f"{name}: Postgres took {rows} of {source.metadata.num_rows} rows.")
+        for statement in layout.index_statements(name, generation_id):
             connection.execute(statement)
         connection.execute(sql.SQL("ANALYZE {}").format(partition))
-        generations.add_table(connection, generation_id, table.name, rows)
+        generations.add_table(connection, generation_id, name, rows)
     return rows
-
-
-def _index_statements(table: Table, partition: sql.Identifier) -> list[sql.Composed]:
-    def on(template: str, *columns: str) -> sql.Composed:
-        return sql.SQL(template).format(partition, sql.SQL(", ").join(map(sql.Identifier, columns)))
-
-    return [
-        *(on("CREATE UNIQUE INDEX ON {} ({})", *key) for key in table.unique),
-        *(on("CREATE INDEX ON {} ({})", column) for column in table.indexed),
-        *(on("CREATE INDEX ON {} USING gist ({})", column) for column in table.spatial),
-    ]

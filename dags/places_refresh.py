@@ -1,0 +1,121 @@
+"""
+### Places refresh
+
+Follows Overture's Places releases for the configured area and publishes `places.current`. Until `publish` succeeds,
+readers see the previous release. `places.releases` has each release's contract.
+
+`choose_mode` logs its reason. A `delta` writes only what changed. When it cannot, or a reload is quicker, the run takes
+a `snapshot` instead. If the cause shows only midway, the group `fallback` does that within the same run.
+
+**After a failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
+tasks. Finished partitions are not loaded again, by this run or by the next one for the same release.
+
+**A backfill** applies the newest release on or before each date. Its runs take turns, and never go backwards.
+
+**After `waypost rollback places`**, runs leave the rolled-back release alone unless `release` names it.
+"""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Param, TriggerRule, dag, task, task_group
+
+from waypost.clock import ZURICH
+from waypost.orchestration.defaults import DEFAULT_ARGS, on_first_use
+
+if TYPE_CHECKING:
+    from waypost.orchestration import places_tasks as job
+else:
+    job = on_first_use("waypost.orchestration.places_tasks")
+
+ANY_PATH = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS
+Receipt = dict[str, Any]
+
+
+@dag(
+    schedule="0 5 * * *",
+    start_date=datetime(2024, 1, 1, tzinfo=ZURICH),
+    catchup=False,
+    max_active_runs=1,
+    default_args=DEFAULT_ARGS,
+    doc_md=__doc__,
+    tags=["waypost", "places"],
+    params={
+        "release": Param(None, type=["null", "string"], description="Such as 2026-11-18.0. Empty for the newest."),
+        "force_snapshot": Param(False, type="boolean", description="Reload everything, even if nothing changed."),
+    },
+)
+def places_refresh() -> None:
+    @task(multiple_outputs=False)
+    def discover() -> Receipt:
+        return job.discover()
+
+    @task.sensor(mode="reschedule", poke_interval=5, timeout=48 * 3600)
+    def wait_for_turn() -> bool:
+        return job.has_turn()
+
+    @task(multiple_outputs=False)
+    def preflight(discovered: Any) -> Receipt:
+        return job.plan(discovered)
+
+    @task.branch
+    def choose_mode(planned: Any) -> str:
+        return job.choose_mode(planned)
+
+    @task
+    def taken() -> None:
+        """Shows the branch in the graph."""
+
+    @task(trigger_rule=ANY_PATH)
+    def list_partitions() -> list[int]:
+        return job.planned().pending_partitions()
+
+    @task(multiple_outputs=False)
+    def load_partition(number: int) -> Receipt:
+        return job.planned().load_partition(number)
+
+    # Runs with nothing to load too, when an earlier run left every checkpoint.
+    @task(trigger_rule=ANY_PATH)
+    def finish_tables() -> None:
+        job.planned().finish_tables()
+
+    @task
+    def reconcile() -> list[int]:
+        return job.planned().reconcile()
+
+    @task(trigger_rule=ANY_PATH)
+    def publish() -> None:
+        job.planned().publish()
+
+    @task(trigger_rule=ANY_PATH, multiple_outputs=False)
+    def apply_retention() -> Receipt:
+        return job.apply_retention()
+
+    @task
+    def export_statistics() -> None:
+        job.export_statistics()
+
+    @task
+    def clean_up() -> None:
+        job.clean_up()
+
+    @task_group
+    def fallback(partitions: Any) -> Any:
+        return load_partition.expand(number=partitions) >> finish_tables() >> reconcile()
+
+    discovered = discover()
+    planned = preflight(discovered)
+    discovered >> wait_for_turn() >> planned
+    up_to_date, delta, snapshot = (taken.override(task_id=mode)() for mode in ("up_to_date", "delta", "snapshot"))
+    choose_mode(planned) >> [up_to_date, delta, snapshot]
+    partitions = list_partitions()
+    [delta, snapshot] >> partitions
+    reconciled = reconcile()
+    [partitions, load_partition.expand(number=partitions)] >> finish_tables() >> reconciled
+    published = publish()
+    [reconciled, fallback(reconciled)] >> published
+    # As a teardown it runs after a failure too, without turning the run green.
+    [published, up_to_date] >> apply_retention() >> export_statistics() >> clean_up().as_teardown()
+
+
+places_refresh()

@@ -1,0 +1,1 @@
+"""The places job: Overture Maps releases, followed by delta or snapshot."""

@@ -1,0 +1,66 @@
+"""Refuse a refresh that would fill a disk."""
+
+import logging
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+from waypost.config import PlacesConfig
+from waypost.errors import RefusedError
+from waypost.paths import Home
+from waypost.store.database import Connection, scalar
+
+log = logging.getLogger(__name__)
+
+# Measured by benchmarks/places.py, with a margin for rows wider than its own. Indexes and their sorting are included.
+DATABASE_BYTES_PER_ROW = {"core": 900, "detail": 1400}
+WORK_BYTES_PER_ROW = 250
+# Postgres recycles its log beyond about this size.
+_MAX_LOG_BYTES = 2 * 2**30
+
+
+@dataclass(frozen=True)
+class Need:
+    work: int
+    database: int
+
+    @classmethod
+    def of(cls, rows: int, written: dict[str, float]) -> "Need":
+        """`written` is the share of each table's rows that the refresh writes."""
+        tables = round(sum(rows * share * DATABASE_BYTES_PER_ROW[name] for name, share in written.items()))
+        return cls(rows * WORK_BYTES_PER_ROW, tables + min(tables, _MAX_LOG_BYTES))
+
+
+def require_capacity(connection: Connection, home: Home, config: PlacesConfig, need: Need) -> None:
+    def require(what: str, needed: int, available: int) -> None:
+        if needed + config.reserve_bytes > available:
+            raise RefusedError(
+                f"Not enough {what}: {needed + config.reserve_bytes:,} bytes are needed"
+                f" ({config.reserve_bytes:,} of them as reserve_bytes), and {max(available, 0):,} are available."
+            )
+
+    require(f"work space in {home.root}", need.work, shutil.disk_usage(home.work).free)
+    if config.database_bytes:
+        used = scalar(connection, "SELECT pg_database_size(current_database())")
+        require("room in the database, by database_bytes", need.database, config.database_bytes - used)
+    if folder := _data_folder(connection, home):
+        shares_disk = folder.stat().st_dev == home.work.stat().st_dev
+        require("space for the database", need.database + need.work * shares_disk, shutil.disk_usage(folder).free)
+    elif not config.database_bytes:
+        log.warning("The database's disk is not visible from here. Set database_bytes to have its room checked.")
+
+
+def _data_folder(connection: Connection, home: Home) -> Path | None:
+    """The server's folder, if it runs on this machine."""
+    if not connection.info.host.startswith("/") and connection.info.hostaddr not in ("127.0.0.1", "::1"):
+        return None
+    try:
+        folder = Path(scalar(connection, "SHOW data_directory"))
+    except psycopg.errors.InsufficientPrivilege:
+        return None
+    # The private server, when started by root, knows its folder only through a descriptor.
+    if folder.is_relative_to("/proc"):
+        return home.root
+    return folder if folder.exists() else None

@@ -1,0 +1,115 @@
+"""After the last partition: count the changes, close the rows that they outdate, and index the reloaded tables."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from psycopg import sql
+
+from waypost.errors import BadInputError
+from waypost.places import credits, held
+from waypost.places.building import Build
+from waypost.places.changelog import read_changelog
+from waypost.places.contract import Counts, NeedsSnapshotError
+from waypost.places.releases import release_order
+from waypost.places.tables import HASHED, LAYOUT
+from waypost.store.copy import copy_into
+from waypost.store.duck import Duck, duck_session, literal
+from waypost.store.layout import Column
+from waypost.store.sql_files import sql_file
+from waypost.store.staging import in_parallel, tune_for_bulk_work
+
+# In a real month about one place in a thousand crosses a small area's edge, and two in the world are taken down.
+_REPAIRABLE_ROWS, _REPAIRABLE_SHARE = 20, 0.02
+
+
+def finish_tables(build: Build) -> None:
+    started, contract = time.monotonic(), build.contract
+    _copy_receipts(build)
+    with duck_session(build.home) as duck:
+        indexing = [
+            partial(_execute, build, statement)
+            for table in HASHED
+            if table not in contract.patched
+            for statement in LAYOUT.index_statements(table, build.generation.id)
+        ]
+        in_parallel([partial(_compare_and_close, build, duck), *indexing])
+    in_parallel([partial(_execute, build, sql.SQL("ANALYZE {}").format(build.partition(table))) for table in HASHED])
+    contract.stage, contract.timings["finish"] = "finished", round(time.monotonic() - started, 3)
+    build.save()
+
+
+def _copy_receipts(build: Build) -> None:
+    contract, receipts = build.contract, [tables["core"] for _, tables in sorted(build.receipts().items())]
+    for partition, receipt in zip(contract.partitions, receipts, strict=True):
+        partition.rows, partition.checksums, partition.artifact = receipt.rows, receipt.checksums, receipt.artifact
+    contract.row_count = sum(receipt.rows for receipt in receipts)
+    contract.bytes_read = sum(receipt.bytes_read for receipt in receipts)
+    contract.timings["partitions"] = round(sum(receipt.seconds for receipt in receipts), 3)
+    if not contract.row_count:
+        raise BadInputError(f"The release {contract.release} has no place in the area. Is it west, south, east, north?")
+
+
+def _compare_and_close(build: Build, duck: Duck) -> None:
+    contract = build.contract
+    artifacts = held.attach_keys(duck, build.home, "fresh", contract.partitions)
+    contract.licences, contract.datasets = credits.summarise(
+        entry for one in artifacts for entry in one.facts["credits"]
+    )
+    if repeated := duck.value("SELECT id FROM fresh GROUP BY id HAVING count(*) > 1 LIMIT 1"):
+        raise BadInputError(f"The release {contract.release} has the id {repeated} more than once.")
+    contract.counts = _count_changes(build, duck)
+    closings: list[Callable[[], None]] = []
+    for table in contract.patched:
+        outdated = duck.scratch / f"{table}.parquet"
+        query = f"SELECT old_{table} AS hash FROM differences WHERE {table}_differs AND NOT is_added"
+        duck.execute(f"COPY ({query}) TO {literal(outdated)}")
+        closings.append(partial(_close_rows, build, table, outdated))
+    in_parallel(closings)
+
+
+def _count_changes(build: Build, duck: Duck) -> Counts:
+    contract, predecessor = build.contract, build.predecessor
+    if predecessor is None:
+        return Counts(added=contract.row_count, changed=0, removed=0, unchanged=0)
+    try:
+        held.attach_keys(duck, build.home, "held", predecessor.partitions)
+    except NeedsSnapshotError:
+        if contract.mode == "delta":
+            raise
+        return Counts()
+    if contract.mode == "delta":
+        read_changelog(build.home, contract, predecessor).attach(duck)
+    else:
+        duck.execute("CREATE TABLE changelog (id VARCHAR, was_added BOOL, was_removed BOOL, was_changed BOOL)")
+    duck.run("places/differences")
+    counts = duck.rows(sql_file("places/counts"))[0]
+    if contract.mode == "snapshot":
+        return Counts(**counts | {"repaired": 0})
+    if counts["unexplained"] > max(_REPAIRABLE_ROWS, _REPAIRABLE_SHARE * predecessor.row_count):
+        (day, patch), (held_day, held_patch) = release_order(contract.release), release_order(predecessor.release)
+        # After a skipped patch, the likelier cause is a changelog that starts from it.
+        skipped_patch = patch > (held_patch + 1 if day == held_day else 0)
+        raise NeedsSnapshotError(
+            "missing_predecessor" if skipped_patch else "reconciliation_failed",
+            f"{counts['unexplained']:,} places differ from {predecessor.release} without the changelog saying so.",
+        )
+    return Counts(**counts)
+
+
+def _close_rows(build: Build, table: str, outdated: Path) -> None:
+    with build.fenced() as connection, pq.ParquetFile(outdated) as hashes:
+        tune_for_bulk_work(connection)
+        connection.execute("CREATE TEMP TABLE outdated (hash bigint) ON COMMIT DROP")
+        copy_into(connection, sql.Identifier("outdated"), [Column("hash", "bigint", False)], hashes.iter_batches())
+        connection.execute("ANALYZE outdated")
+        close = sql.SQL(sql_file("places/close_rows")).format(partition=build.partition(table))
+        connection.execute(close, {"generation": build.generation.id})
+
+
+def _execute(build: Build, statement: sql.Composed) -> None:
+    with build.fenced() as connection:
+        tune_for_bulk_work(connection)
+        connection.execute(statement)

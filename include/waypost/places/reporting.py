@@ -1,0 +1,36 @@
+"""The `places` block of `stats.json` and of the status."""
+
+from typing import Any
+
+from waypost import clock
+from waypost.paths import Home
+from waypost.places.contract import Contract
+from waypost.places.releases import release_day
+from waypost.stats import history
+from waypost.stats.export import export_stats
+from waypost.store import generations
+from waypost.store.database import Connection
+from waypost.store.generations import Generation
+
+
+def summary(generation: Generation) -> dict[str, Any]:
+    contract = Contract.of(generation)
+    shown = {"release", "predecessor", "mode", "fallback_reason", "explanation", "row_count", "schema_version"}
+    return {
+        **contract.model_dump(include=shown),
+        **contract.counts.model_dump(),
+        "lag_days": (clock.today() - release_day(contract.release)).days,
+        "generation": generation.id,
+        "run_id": generation.run_id,
+        "published_at": clock.iso(generation.published_at),
+    }
+
+
+def export_statistics(connection: Connection, home: Home) -> None:
+    if published := generations.head(connection, "places").generation:
+        details = Contract.of(published).model_dump(include={"licences", "datasets", "timings", "bytes_read"})
+        document = {"places": summary(published) | details}
+        history.add(
+            connection, history.Entry("places", published.run_id, clock.today(), published.id, clock.now(), document)
+        )
+        export_stats(connection, home)

@@ -1,0 +1,63 @@
+"""Keep storage flat: drop old generations, and the closed rows and local files that only they needed."""
+
+import logging
+
+from psycopg import sql
+
+from waypost.paths import Home
+from waypost.places import changelog, held
+from waypost.places.contract import Contract
+from waypost.places.tables import LAYOUT, ensure_views
+from waypost.store import generations
+from waypost.store.database import Connection, scalar
+from waypost.store.generations import Generation
+from waypost.store.layout import exists
+from waypost.store.retention import retire
+from waypost.store.sql_files import sql_file
+
+log = logging.getLogger(__name__)
+
+_CHECKPOINTED = (
+    "SELECT receipt ->> 'artifact' FROM waypost.checkpoints JOIN waypost.generations ON id = generation"
+    " WHERE state = 'building'"
+)
+
+
+def clean_up(connection: Connection, home: Home, keep: int) -> list[int]:
+    """Drop what can no longer be served or resumed, and return those generations. Checkpoints that can be stay."""
+    ensure_views(connection)
+    retired = retire(connection, LAYOUT, keep)
+    connection.execute(
+        "DELETE FROM waypost.checkpoints USING waypost.generations WHERE id = generation AND state <> 'building'"
+    )
+    kept = generations.generations_of(connection, "places")
+    needed = _row_indexes(kept) | {name for (name,) in connection.execute(_CHECKPOINTED)}
+    needed |= _changelogs(connection, [generation for generation in kept if generation.state == "building"])
+    held.artifacts_in(home).prune(needed, _row_indexes(retired) | _changelogs(connection, retired + kept))
+    return [generation.id for generation in retired]
+
+
+def purge_closed_rows(connection: Connection) -> int:
+    purged = 0
+    for table, holder, oldest in connection.execute(sql_file("places/oldest_readable")).fetchall():
+        partition = LAYOUT.partition(table, holder)
+        if not exists(connection, partition):
+            continue
+        closed = sql.SQL("FROM {} WHERE valid_to <= {}").format(partition, oldest)
+        if scalar(connection, sql.SQL("SELECT EXISTS (SELECT {})").format(closed)):
+            purged += connection.execute(sql.SQL("DELETE {}").format(closed)).rowcount
+            # A server that runs only during `waypost run` never gets to this by itself. Truncating would block readers.
+            connection.execute(sql.SQL("VACUUM (TRUNCATE false) {}").format(partition))
+    return purged
+
+
+def _row_indexes(owners: list[Generation]) -> set[str]:
+    return {partition.artifact for owner in owners for partition in Contract.of(owner).partitions if partition.artifact}
+
+
+def _changelogs(connection: Connection, owners: list[Generation]) -> set[str]:
+    return {
+        changelog.artifact_name(Contract.of(owner), Contract.of(generations.get(connection, owner.predecessor)))
+        for owner in owners
+        if owner.predecessor
+    }

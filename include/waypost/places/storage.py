@@ -1,0 +1,137 @@
+"""Reading by ranges from HTTP(S), S3 or a local folder. A location is a URL or an absolute path."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urljoin, urlsplit
+
+import obstore
+from obstore.exceptions import BaseError, NotSupportedError
+from obstore.store import HTTPStore, LocalStore, ObjectStore, S3Store
+
+from waypost.errors import BadInputError, UnreachableError
+from waypost.registry.locations import redact
+
+MAX_DOCUMENT_BYTES = 64 * 2**20
+_CLIENT: Any = {"allow_http": True, "timeout": "10m", "read_timeout": "2m", "user_agent": "waypost"}
+_RETRIES: Any = {"max_retries": 4, "backoff": {"init_backoff": timedelta(milliseconds=250)}}
+
+
+class MissingError(BadInputError):
+    """The location does not exist."""
+
+
+def resolve(base: str, href: str) -> str:
+    """A link of the document at `base`. A remote document cannot name a local file."""
+    if re.match(r"(https?|s3)://", href):
+        return href
+    if "://" not in base:
+        return os.path.normpath(Path(base).parent / unquote(href.removeprefix("file://")))
+    if urlsplit(href).scheme:
+        raise BadInputError(f"{redact(base)} links to {redact(href)}, which is not an HTTP or S3 location.")
+    scheme, rest = base.split("://", 1)
+    return urljoin(f"https://{rest}", href).replace("https", scheme, 1)
+
+
+def read_document(location: str) -> bytes:
+    store, key = _store_and_key(location)
+    with _explained(location):
+        content = bytearray()
+        for chunk in obstore.get(store, key).stream(2**20):
+            content += chunk
+            if len(content) > MAX_DOCUMENT_BYTES:
+                raise BadInputError(f"{redact(location)} is larger than {MAX_DOCUMENT_BYTES:,} bytes.")
+        return bytes(content)
+
+
+def list_files(folder: str) -> dict[str, int]:
+    """Every file below the folder, by its relative path, with its size."""
+    store, key = _store_and_key(folder, listing=True)
+    with _explained(folder):
+        found = obstore.list(store, key or None).collect()
+    return {file["path"].removeprefix(key).lstrip("/"): file["size"] for file in found}
+
+
+def list_folders(folder: str) -> list[str]:
+    store, key = _store_and_key(folder, listing=True)
+    with _explained(folder):
+        found = obstore.list_with_delimiter(store, key or None)["common_prefixes"]
+    return [prefix.rstrip("/").rpartition("/")[2] for prefix in found]
+
+
+class RangedFile(io.RawIOBase):
+    """Each read is one request."""
+
+    def __init__(self, location: str) -> None:
+        self.location, self.position, self.bytes_read = location, 0, 0
+        self.store, self.key = _store_and_key(location)
+        with _explained(location):
+            # Signed URLs and some mirrors refuse HEAD.
+            is_http = isinstance(self.store, HTTPStore)
+            probe = obstore.get(self.store, self.key, options={"range": (0, 1)}).meta if is_http else None
+            self.size = (probe or obstore.head(self.store, self.key))["size"]
+
+    def seekable(self) -> bool:
+        return True
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self.position = offset + (0, self.position, self.size)[whence]
+        return self.position
+
+    def read(self, size: int = -1) -> bytes:
+        end = self.size if size < 0 else min(self.size, self.position + size)
+        if end <= self.position:
+            return b""
+        with _explained(self.location):
+            content = obstore.get_range(self.store, self.key, start=self.position, end=end).to_bytes()
+        self.position, self.bytes_read = end, self.bytes_read + len(content)
+        return content
+
+
+@contextmanager
+def _explained(location: str) -> Iterator[None]:
+    """obstore's own messages quote whole URLs and response bodies."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise MissingError(f"{redact(location)} does not exist.") from None
+    except NotSupportedError:
+        raise BadInputError(f"The server of {redact(location)} does not answer range requests.") from None
+    except (BaseError, OSError) as error:
+        status = re.search(r"status(?: code)?: (\d{3})", str(error))
+        if status and status[1] == "416":
+            raise BadInputError(f"{redact(location)} is empty or has shrunk.") from None
+        cause = f"status {status[1]}" if status else type(error).__name__
+        raise UnreachableError(f"{redact(location)} could not be read ({cause}).") from None
+
+
+def _store_and_key(location: str, listing: bool = False) -> tuple[ObjectStore, str]:
+    if "://" not in location:
+        return LocalStore(), os.path.normpath(location).strip("/")
+    parts = urlsplit(location)
+    return _remote_store(parts.scheme, parts.netloc, parts.query, listing), unquote(parts.path).strip("/")
+
+
+@lru_cache(maxsize=16)
+def _remote_store(scheme: str, host: str, query: str, listing: bool) -> ObjectStore:
+    options = {"client_options": _CLIENT, "retry_config": _RETRIES}
+    if scheme == "s3":
+        # Without keys there is nothing to sign with, and looking for some would ask the cloud's metadata service.
+        anonymous = host.startswith("overturemaps-") or "AWS_ACCESS_KEY_ID" not in os.environ
+        in_name = re.search(r"[a-z]{2}-[a-z]+-\d$", host)
+        region = in_name[0] if in_name else os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        return S3Store(host, skip_signature=anonymous, region=region or "us-east-1", **options)
+    if listing:
+        # Plain HTTP has no listing. This is S3's, as its HTTPS endpoint offers it.
+        endpoint = f"{scheme}://{host}"
+        return S3Store("bucket", endpoint=endpoint, virtual_hosted_style_request=True, skip_signature=True, **options)
+    return HTTPStore(f"{scheme}://{host}/" + (f"?{query}" if query else ""), **options)

@@ -1,0 +1,22 @@
+CREATE VIEW places.releases AS
+SELECT
+    contract.release,
+    id AS generation,
+    id = heads.generation AS is_current,
+    CASE WHEN rolled_back_at IS NOT NULL THEN 'rolled_back' ELSE state END AS state,
+    published_at,
+    contract.predecessor, mode, fallback_reason, explanation,
+    counts.added, counts.changed, counts.removed, counts.unchanged, counts.repaired,
+    row_count, schema_version, schema_fingerprint, area,
+    -- A mirror's links may be signed.
+    regexp_replace(partitions::text, '(://)[^/"]*@|\?[^"\\]*', '\1', 'g')::jsonb AS partitions,
+    timings, licences, datasets, bytes_read
+FROM waypost.generations
+JOIN waypost.heads USING (job),
+    jsonb_to_record(record) AS contract (
+        release text, predecessor text, mode text, fallback_reason text, explanation text, row_count bigint,
+        schema_version text, schema_fingerprint text, area jsonb, partitions jsonb, timings jsonb, licences jsonb,
+        datasets jsonb, bytes_read bigint
+    ),
+    jsonb_to_record(record -> 'counts') AS counts (added bigint, changed bigint, removed bigint, unchanged bigint, repaired bigint)
+WHERE job = 'places' AND published_at IS NOT NULL

@@ -1,0 +1,108 @@
+"""Random release sequences, with rollbacks, and a kill at every checkpoint."""
+
+from contextlib import suppress
+from random import Random
+
+import numpy as np
+import pytest
+
+from support.places import Overture, PlacesJob, release_name, served
+from waypost.errors import RefusedError
+from waypost.paths import Home
+from waypost.places import finishing
+from waypost.places.building import Build
+from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
+from waypost.store import generations
+from waypost.store.migrations import migrate
+
+
+class Killed(BaseException):
+    pass
+
+
+class Killer:
+    """Ends a run the first time that it reaches each point. As after a real kill, open transactions roll back."""
+
+    def __init__(self, monkeypatch):
+        self.reached, self.armed = set(), True
+        points = {
+            (Build, "checkpoint"): lambda build, _, partition, table, __: (build.contract.attempt, partition, table),
+            (Build, "save"): lambda build: (build.contract.attempt, build.contract.stage),
+            (Build, "fall_back"): lambda build, _: build.contract.attempt,
+            (finishing, "_close_rows"): lambda _, table, __: table,
+            (generations, "_move_head"): lambda *_: None,
+        }
+        for (owner, name), point in points.items():
+            monkeypatch.setattr(owner, name, self._deadly(getattr(owner, name), name, point))
+
+    def _deadly(self, function, name, point):
+        def wrapper(*arguments):
+            self._die_once((name, "before", point(*arguments)))
+            result = function(*arguments)
+            if name != "checkpoint":
+                self._die_once((name, "after", point(*arguments)))
+            return result
+
+        return wrapper
+
+    def _die_once(self, point):
+        if self.armed and point not in self.reached:
+            self.reached.add(point)
+            raise Killed
+
+
+def publish_something(overture, random):
+    churn = random.choice(
+        [QUIET_MONTH, QUIET_MONTH, REALISTIC_MONTH, REALISTIC_MONTH, Churn(renamed=0.8), Churn(rescored=0.1)]
+    )
+
+    def cross_and_take_down(places):
+        places["lon"][random.sample(range(len(places)), 6)] = [8.2, 8.2, 8.2, 8.45, 8.45, -70]
+        return places
+
+    base = overture.latest
+    event = random.choice(["month", "month", "month", "takedown", "patch", "lying", "no changelog"])
+    overture.next_month(churn, cross_and_take_down, changelog=event != "no changelog")
+    if event == "takedown":
+        overture.mirror.publish(overture.latest, np.delete(overture.places, [1, 2]))
+    if event == "lying":
+        overture.changelog_file("data_changed").unlink()
+    if event == "patch":
+        patch = release_name(overture.month, 1)
+        overture.mirror.publish(patch, overture.places, random.choice([base, overture.latest]))
+        overture.latest = patch
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_end_equals_a_fresh_snapshot(database, connection, home, tmp_path, postgres, monkeypatch, seed):
+    random, overture = Random(seed), Overture(tmp_path / "mirror", 700, seed + 1)
+    job, killer = PlacesJob(database, connection, home, overture), Killer(monkeypatch)
+
+    def run_until_done(give_up_after=None):
+        killer.reached.clear()
+        killer.armed, kills = True, 0
+        while kills != give_up_after:
+            try:
+                job.run(release=overture.latest)
+                break
+            except Killed:
+                kills += 1
+                job.clean_up()
+        killer.armed = False
+
+    run_until_done()
+    for _ in range(5):
+        publish_something(overture, random)
+        run_until_done(give_up_after=random.choice([None, None, None, 3, 7]))
+        job.assert_serves(job.contract.release)
+        if random.random() < 0.3:
+            with suppress(RefusedError):
+                job.rollback()
+            job.assert_serves(job.contract.release)
+    run_until_done()
+
+    fresh_database = postgres.ensure_database(f"fresh_{seed}")
+    with fresh_database.connect() as fresh:
+        migrate(fresh)
+        assert PlacesJob(fresh_database, fresh, Home(tmp_path / "fresh"), overture).run() == "no_predecessor"
+        assert served(connection) == served(fresh)

@@ -1,0 +1,214 @@
+"""The places job's steps in the DAG's order, on a generated mirror, and an oracle that shares no code with it."""
+
+import struct
+from datetime import date, timedelta
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from psycopg.rows import dict_row
+
+from waypost.config import PlacesConfig
+from waypost.places import discovery, preflight, reporting, retention
+from waypost.places.contract import Contract
+from waypost.places.refresh import Refresh
+from waypost.places.tables import LAYOUT
+from waypost.samples.overture_mirror import PLACES_FOLDER, Mirror
+from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn, World
+from waypost.store import generations
+
+WORLD_BOX = (8.0, 47.0, 8.5, 47.4)
+AREA = (8.0, 47.0, 8.4, 47.4)
+
+
+def release_name(month, patch=0):
+    return f"{date(2025, 1, 22) + timedelta(days=28 * month)}.{patch}"
+
+
+class Overture:
+    """Publishes month after month."""
+
+    def __init__(self, folder, size=1500, seed=1, box=WORLD_BOX):
+        self.world, self.mirror = World(size, seed, box), Mirror(folder, row_group_rows=200)
+        self.month, self.latest = 0, release_name(0)
+        self.mirror.publish(self.latest, self.world.first)
+
+    @property
+    def places(self):
+        return self.mirror.releases[self.latest]
+
+    def next_month(self, churn=REALISTIC_MONTH, change=lambda places: places, changelog=True, **options):
+        base, places = self.latest, change(self.world.a_month_after(self.places, churn))
+        self.month += 1
+        self.latest = release_name(self.month)
+        self.mirror.publish(self.latest, places, base if changelog else None, **options)
+        return self.latest
+
+    def changelog_file(self, kind):
+        return next((self.mirror.changelog / self.latest / PLACES_FOLDER / f"change_type={kind}").iterdir())
+
+    def expected(self, release, inside):
+        places = {}
+        for file in self.mirror.release_files(release):
+            for row in pq.read_table(file, partitioning=None).to_pylist(maps_as_pydicts="strict"):
+                row["geometry"] = list(struct.unpack("<5xdd", row["geometry"]))
+                if inside(*row["geometry"]):
+                    places[row["id"]] = row | {"name": row["names"]["primary"], "release": release}
+        return places
+
+
+def in_box(box):
+    west, south, east, north = box
+    return lambda lon, lat: south <= lat <= north and (west <= lon <= east if west < east else not east < lon < west)
+
+
+def served(connection):
+    with connection.cursor(row_factory=dict_row) as cursor:
+        rows = cursor.execute(
+            "SELECT *, ARRAY[ST_X(geometry), ST_Y(geometry)] AS geometry FROM places.current"
+        ).fetchall()
+    assert len({row["id"] for row in rows}) == len(rows)
+    return {row["id"]: row for row in rows}
+
+
+def assert_serves(connection, expected):
+    found = served(connection)
+    assert found.keys() == expected.keys()
+    for place_id, row in expected.items():
+        for name, value in row.items():
+            assert found[place_id][name] == value, f"{name} of {place_id} is {found[place_id][name]!r}, not {value!r}"
+
+
+class PlacesJob:
+    def __init__(self, database, connection, home, overture, **settings):
+        self.database, self.connection, self.home, self.overture = database, connection, home, overture
+        mirror = overture.mirror
+        self.settings = {"catalog": str(mirror.catalog), "changelog": str(mirror.changelog), "area": AREA}
+        self.settings |= {"partition_rows": 400} | settings
+
+    @property
+    def config(self):
+        return PlacesConfig(**self.settings)
+
+    @property
+    def head(self):
+        return generations.head(self.connection, "places").generation
+
+    @property
+    def contract(self):
+        return Contract.of(self.head)
+
+    def plan(self, day=None, **conf):
+        options = discovery.Options(**conf)
+        planned = discovery.discover(self.config, options, day, self.head and self.contract.release)
+        if isinstance(planned, discovery.Target):
+            planned = preflight.plan(self.connection, self.home, self.config, options, planned, "test")
+        return planned if isinstance(planned, discovery.NothingToDo) else Refresh(self.database, self.home, planned.id)
+
+    def load(self, refresh):
+        for number in refresh.pending_partitions():
+            refresh.load_partition(number)
+        refresh.finish_tables()
+
+    def finish(self, refresh):
+        self.load(refresh)
+        if refresh.reconcile():
+            self.load(refresh)
+            refresh.reconcile()
+        refresh.publish()
+        self.clean_up()
+        retention.purge_closed_rows(self.connection)
+        reporting.export_statistics(self.connection, self.home)
+
+    def clean_up(self):
+        retention.clean_up(self.connection, self.home, self.config.keep_releases)
+
+    def run(self, day=None, **conf):
+        """`delta`, the reason for a snapshot, or the reason for doing nothing."""
+        planned = self.plan(day, **conf)
+        if isinstance(planned, discovery.NothingToDo):
+            return planned.reason
+        self.finish(planned)
+        return self.contract.fallback_reason or self.contract.mode
+
+    def rollback(self):
+        generations.rollback(self.connection, LAYOUT)
+
+    def value(self, query):
+        return self.connection.execute(query).fetchone()[0]
+
+    def expected(self, release=None, inside=None):
+        return self.overture.expected(release or self.overture.latest, inside or in_box(self.settings["area"]))
+
+    def assert_serves(self, release=None, inside=None):
+        assert_serves(self.connection, self.expected(release, inside))
+
+
+def damage_a_page(file):
+    """The size and the footer stay right."""
+    start = pq.read_metadata(file).row_group(0).column(0).dictionary_page_offset
+    content = bytearray(file.read_bytes())
+    content[start : start + 60] = bytes([255] * 60)
+    file.write_bytes(content)
+
+
+def _hide_changes(_, overture):
+    overture.next_month()
+    overture.changelog_file("data_changed").unlink()
+
+
+def _skip_an_expired_release(_, overture):
+    skipped = overture.next_month(Churn())
+    overture.next_month()
+    overture.mirror.expire(skipped)
+
+
+def _changelog_of_another_base(_, overture):
+    other = overture.world.a_month_after(overture.places, REALISTIC_MONTH)
+    overture.next_month(Churn(), lambda _: other)
+    overture.mirror.write_changelog(overture.latest, other, other)
+
+
+def _in_the_database(statement):
+    def arrange(job, overture):
+        stored_in = generations.stored_in(job.connection, job.head.id)
+        job.connection.execute(
+            statement.format(**{name: f"places_store.{name}_g{at}" for name, at in stored_in.items()})
+        )
+        overture.next_month(QUIET_MONTH)
+
+    return arrange
+
+
+def _next_month(*arguments, **options):
+    return lambda _, overture: overture.next_month(*arguments, **options) and None
+
+
+def _after_a_month(action):
+    return lambda job, overture: overture.next_month() and action(job, overture)
+
+
+def _add_a_column(group):
+    return group.append_column("floors", pa.array([3] * len(group)))
+
+
+# Each arranges its cause for the next run, and returns that run's conf, if any.
+FALLBACKS = {
+    "a release was skipped": ("missing_predecessor", _skip_an_expired_release),
+    "the changelog has another base": ("missing_predecessor", _changelog_of_another_base),
+    "there is no changelog": ("changelog_missing", _next_month(changelog=False)),
+    "the changelog is damaged": (
+        "corrupt_partition",
+        _after_a_month(lambda _, overture: damage_a_page(overture.changelog_file("unchanged"))),
+    ),
+    "stored values were edited": (
+        "corrupt_partition",
+        _in_the_database("UPDATE {detail} SET phones = '[]' WHERE version = 1"),
+    ),
+    "stored rows were deleted": ("corrupt_partition", _in_the_database("DELETE FROM {core} WHERE id < '1'")),
+    "a table was dropped": ("corrupt_partition", _in_the_database("DROP TABLE {core}")),
+    "most places were renamed": ("excessive_churn", _next_month(Churn(renamed=0.7))),
+    "the changelog hides changes": ("reconciliation_failed", _hide_changes),
+    "the area changed": ("area_changed", lambda job, _: job.settings.update(area=WORLD_BOX)),
+    "it is forced": ("forced", lambda *_: {"force_snapshot": True}),
+    "a column is added": ("schema_changed", _next_month(edit=_add_a_column)),
+}

@@ -1,0 +1,68 @@
+"""A running `waypost up`, seen through the runs of one DAG."""
+
+import re
+import signal
+import socket
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import psutil
+
+from support.command import Waypost, wait_for
+from waypost.local.api import AirflowApi
+
+
+@dataclass
+class Scheduler:
+    waypost: Waypost
+    dag: str
+    api: AirflowApi
+    url: str
+    password: str
+    process: psutil.Process
+
+    def runs(self):
+        return self.api.get(f"{self.dag}/dagRuns?order_by=id")["dag_runs"]
+
+    def settled(self, count):
+        """The runs, once there are this many and all have ended."""
+
+        def ended():
+            runs = self.runs()
+            return len(runs) >= count and all(run["state"] in ("success", "failed") for run in runs) and runs
+
+        return wait_for(ended, 400)
+
+    def trigger(self, **conf):
+        before = len(self.runs())
+        self.api.post(f"{self.dag}/dagRuns", {"logical_date": None, "conf": conf})
+        return self.settled(before + 1)[-1]
+
+    def path(self, run):
+        return f"{self.dag}/dagRuns/{quote(run['dag_run_id'], safe='')}"
+
+    def tasks(self, run):
+        return {task["task_id"]: task for task in self.api.get(f"{self.path(run)}/taskInstances")["task_instances"]}
+
+    def clear(self, run, task_id):
+        """With its downstream tasks."""
+        which = {"dag_run_id": run["dag_run_id"], "task_ids": [task_id], "include_downstream": True}
+        self.api.post(f"{self.dag}/clearTaskInstances", which | {"dry_run": False, "only_failed": False})
+
+
+@contextmanager
+def running(waypost, dag_id):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with waypost.start("up", "--port", str(port)) as process:
+        try:
+            printed = "".join(iter(lambda: process.stdout.readline().partition("Press")[0], ""))
+            url, password = re.search(r"up at (\S+).*Password: (\S+)", printed, re.S).groups()
+            with AirflowApi.logged_in(url, password) as api:
+                yield Scheduler(waypost, f"dags/{dag_id}", api, url, password, psutil.Process(process.pid))
+        finally:
+            process.send_signal(signal.SIGTERM)
+            process.communicate()
+    assert process.returncode == 0
+    assert waypost.processes() == []

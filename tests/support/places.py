@@ -50,7 +50,7 @@ class Overture:
         places = {}
         for file in self.mirror.release_files(release):
             for row in pq.read_table(file, partitioning=None).to_pylist(maps_as_pydicts="strict"):
-                row["geometry"] = list(struct.unpack("<5xdd", row["geometry"]))
+                row["geometry"] = list(struct.unpack("><"[row["geometry"][0]] + "5xdd", row["geometry"]))
                 if inside(*row["geometry"]):
                     places[row["id"]] = row | {"name": row["names"]["primary"], "release": release}
         return places

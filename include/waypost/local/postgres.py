@@ -32,6 +32,8 @@ _SETTINGS = {
     "max_wal_senders": "0",
     "max_wal_size": "2GB",
     "jit": "off",
+    # The default would put users' own tables into the schema that shares the role's name.
+    "search_path": "public",
 }
 
 

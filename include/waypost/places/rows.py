@@ -18,8 +18,9 @@ from waypost.store.copy import packed
 from waypost.store.duck import MAX_THREADS, Duck, quoted
 from waypost.store.layout import Column
 
-_WKB_POINT = np.dtype([("header", "V5"), ("lon", "<f8"), ("lat", "<f8")])
-_POINT_HEADER = np.void(b"\x01\x01\x00\x00\x00")
+_WKB_POINT_BYTES = 21
+# By byte order. Overture writes big-endian, and most tools that rewrite its files little-endian.
+_POINT_HEADERS = {">": np.void(b"\x00\x00\x00\x00\x01"), "<": np.void(b"\x01\x01\x00\x00\x00")}
 _POINT_4326_HEADER = np.void(b"\x01\x01\x00\x00\x20" + (4326).to_bytes(4, "little"))
 
 
@@ -92,11 +93,13 @@ def _positions(geometry: pa.Array, opened: OpenFile) -> tuple[Degrees, Degrees]:
     """NaN without a geometry, which is in no area."""
     wkb = getattr(geometry, "storage", geometry)
     try:
-        if not wkb.null_count and pc.all(pc.equal(pc.binary_length(wkb), _WKB_POINT.itemsize)).as_py():
-            fixed = wkb.cast(pa.binary(_WKB_POINT.itemsize))
-            points = np.frombuffer(fixed.buffers()[1], _WKB_POINT, len(fixed), fixed.offset * _WKB_POINT.itemsize)
-            if (points["header"] == _POINT_HEADER).all():
-                return points["lon"], points["lat"]
+        if not wkb.null_count and pc.all(pc.equal(pc.binary_length(wkb), _WKB_POINT_BYTES)).as_py():
+            fixed = wkb.cast(pa.binary(_WKB_POINT_BYTES))
+            for order, header in _POINT_HEADERS.items():
+                layout = [("header", "V5"), ("lon", f"{order}f8"), ("lat", f"{order}f8")]
+                points = np.frombuffer(fixed.buffers()[1], layout, len(fixed), fixed.offset * _WKB_POINT_BYTES)
+                if (points["header"] == header).all():
+                    return points["lon"].astype(float), points["lat"].astype(float)
         return _positions_of_any(wkb)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise DamagedError(opened.file, f"its geometry is not WKB ({error}).") from None

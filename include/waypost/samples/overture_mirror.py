@@ -134,7 +134,9 @@ def _render_entries(places: Places) -> pa.Table:
 
 def _query(places: Places, query: str) -> pa.Table:
     columns = {name: np.ascontiguousarray(places[name]) for name in places.dtype.names or ()}
-    points = packed([np.full(len(places), np.void(b"\x01\x01\0\0\0")), columns["lon"], columns["lat"]])
+    points = packed(
+        [np.full(len(places), np.void(b"\0\0\0\0\x01")), *(columns[axis].astype(">f8") for axis in ("lon", "lat"))]
+    )
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false;" + sql_file("samples/overture_macros"))
         connection.register("places", pa.table(columns | {"geometry": points}))

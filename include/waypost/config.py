@@ -78,7 +78,7 @@ class PlacesConfig(Section):
         repr=False,
     )
     keep_releases: int = Field(default=2, ge=1, le=12)
-    churn_threshold: float = Field(default=0.35, ge=0)
+    churn_threshold: float = Field(default=0.3, ge=0)
     partition_rows: int = Field(default=500_000, ge=1)
     reserve_bytes: int = Field(default=128 * 2**20, ge=0)
     database_bytes: int | None = Field(default=None, gt=0)

@@ -15,3 +15,7 @@ class RefusedError(WaypostError):
 
 class BadInputError(RefusedError):
     """A source answered with something that must not be published."""
+
+
+class MissingError(BadInputError):
+    """A location does not exist, or no longer does."""

@@ -1,6 +1,7 @@
 -- `fresh` and `held` are the rows of the new and of the published release; `changelog` says what it announced.
 CREATE TABLE differences AS
 SELECT
+    held.id,
     held.core_hash AS old_core,
     held.detail_hash AS old_detail,
     held.id IS NULL AS is_added,

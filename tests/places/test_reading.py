@@ -211,3 +211,21 @@ def test_an_expired_release_says_so(loaded, overture):
     shutil.rmtree(overture.mirror.root / "release" / second)
     with pytest.raises(RefusedError, match=f"{second} has expired"):
         loaded.run()
+
+
+def test_a_server_without_ranges_is_named(job, overture, server):
+    serve = bucket(overture.mirror.root)
+    server.otherwise = lambda request: request.headers.clear() or serve(request)
+    job.settings["catalog"] = f"{server.url}/stac/catalog.json"
+    with pytest.raises(BadInputError, match="does not answer range requests"):
+        job.run()
+
+
+def test_a_signed_link_is_not_shown_in_the_contract(job, overture, server):
+    for item in overture.mirror.catalog.parent.glob("*/places/place/*/*.json"):
+        item.write_text(item.read_text().replace('.parquet"', '.parquet?sig=SECRET"', 1))
+    server.otherwise = bucket(overture.mirror.root)
+    job.settings["catalog"] = f"{server.url}/stac/catalog.json"
+    job.run()
+    assert all(request.path.endswith("?sig=SECRET") for request in server.requests if ".parquet" in request.path)
+    assert "SECRET" not in job.value("SELECT releases::text FROM places.releases")

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+from support.places import Overture, PlacesJob
 from support.scene import NUMBER
 from waypost.stops.statistics import compute_blocks
 
@@ -111,3 +112,15 @@ def test_the_files_are_disposable_and_agree_with_the_database(published):
     shutil.rmtree(published.home.data)
     assert after_a_cached_run() == lasting
     assert published.file("gtfs_atlas_stats") == first["gtfs_atlas"]
+
+
+def test_each_job_keeps_the_others_blocks(published, tmp_path):
+    summary = published.file("stats")["summary"]
+    unexported = published.plan()
+    published.stage(unexported)
+    unexported.publish()
+    PlacesJob(published.database, published.connection, published.home, Overture(tmp_path / "mirror")).run()
+    assert published.file("stats")["summary"] == summary
+    places = published.file("stats")["places"]
+    published.run()
+    assert published.file("stats")["places"] == places

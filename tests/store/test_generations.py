@@ -136,3 +136,12 @@ def test_a_dangling_reference_is_named(duck):
     duck.create("atlas_stops", pa.table({"atlas_business_org_abbr": ["SBB", None, "XYZ"]}))
     with pytest.raises(RefusedError, match="refers to 'XYZ', which atlas_operators lacks"):
         check_references(duck, layout)
+
+
+def test_a_rollback_to_a_generation_that_lost_a_table_is_refused(publisher, connection):
+    for mark in "ab":
+        publisher.publish(mark)
+    connection.execute("DROP TABLE stops_store.osm_stop_members_g1")
+    with pytest.raises(RefusedError, match="has lost osm_stop_members"):
+        generations.rollback(connection, TWO_TABLES)
+    assert marks(connection, MEMBER) == ["b"]

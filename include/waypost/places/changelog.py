@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from waypost.errors import BadInputError, UnreachableError
+from waypost.errors import BadInputError, MissingError, UnreachableError
 from waypost.paths import Home
 from waypost.places import held
 from waypost.places.area import Area
 from waypost.places.contract import Contract, NeedsSnapshotError
 from waypost.places.parquet_files import DamagedError, OpenFile, refetching
 from waypost.places.releases import File, is_release, release_day
-from waypost.places.storage import MissingError, list_files, list_folders
+from waypost.places.storage import list_files, list_folders
 from waypost.store.artifacts import Artifact, Facts
 from waypost.store.blobs import fingerprint
 from waypost.store.duck import Duck

@@ -15,7 +15,6 @@ from waypost.places.tables import LAYOUT
 from waypost.store import generations
 from waypost.store.database import Connection
 from waypost.store.generations import Generation
-from waypost.store.layout import exists
 
 
 class Options(BaseModel):
@@ -69,7 +68,7 @@ def nothing_to_do(
     if release_order(release) < release_order(published.release):
         return NothingToDo("older_than_current", f"{release} is older than the published {published.release}.")
     if (release, area.fingerprint) == (published.release, published.area_fingerprint):
-        is_settled = not options.force_snapshot and not missing_tables(connection, head)
+        is_settled = not options.force_snapshot and not generations.missing_tables(connection, LAYOUT, head.id)
         return NothingToDo("unchanged", f"{release} is published already.") if is_settled else None
     undone = [Contract.of(generation) for generation in generations.rolled_back(connection, "places")]
     if not options.release and (release, area.fingerprint) in {(old.release, old.area_fingerprint) for old in undone}:
@@ -77,8 +76,3 @@ def nothing_to_do(
             "rolled_back", f'{release} was rolled back. To apply it, run with {{"release": "{release}"}}.'
         )
     return None
-
-
-def missing_tables(connection: Connection, generation: Generation) -> list[str]:
-    stored_in = generations.stored_in(connection, generation.id)
-    return [name for name, holder in stored_in.items() if not exists(connection, LAYOUT.partition(name, holder))]

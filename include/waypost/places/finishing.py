@@ -58,13 +58,13 @@ def _compare_and_close(build: Build, duck: Duck) -> None:
     contract.licences, contract.datasets = credits.summarise(
         entry for one in artifacts for entry in one.facts["credits"]
     )
-    if repeated := duck.value("SELECT id FROM fresh GROUP BY id HAVING count(*) > 1 LIMIT 1"):
+    if repeated := duck.value(sql_file("places/repeated_id")):
         raise BadInputError(f"The release {contract.release} has the id {repeated} more than once.")
     contract.counts = _count_changes(build, duck)
     closings: list[Callable[[], None]] = []
     for table in contract.patched:
         outdated = duck.scratch / f"{table}.parquet"
-        query = f"SELECT old_{table} AS hash FROM differences WHERE {table}_differs AND NOT is_added"
+        query = f"SELECT id, old_{table} AS hash FROM differences WHERE {table}_differs AND NOT is_added"
         duck.execute(f"COPY ({query}) TO {literal(outdated)}")
         closings.append(partial(_close_rows, build, table, outdated))
     in_parallel(closings)
@@ -102,9 +102,15 @@ def _count_changes(build: Build, duck: Duck) -> Counts:
 def _close_rows(build: Build, table: str, outdated: Path) -> None:
     with build.fenced() as connection, pq.ParquetFile(outdated) as hashes:
         tune_for_bulk_work(connection)
-        connection.execute("CREATE TEMP TABLE outdated (hash bigint) ON COMMIT DROP")
-        copy_into(connection, sql.Identifier("outdated"), [Column("hash", "bigint", False)], hashes.iter_batches())
-        connection.execute("ANALYZE outdated")
+        connection.execute('CREATE TEMP TABLE outdated (id text COLLATE "C", hash bigint) ON COMMIT DROP')
+        copy_into(
+            connection,
+            sql.Identifier("outdated"),
+            [Column("id", "text", False), Column("hash", "bigint", False)],
+            hashes.iter_batches(),
+        )
+        # The default cost is that of a spinning disk, and would have a few rows closed by scanning all.
+        connection.execute("ANALYZE outdated; SET LOCAL random_page_cost = 1.1")
         close = sql.SQL(sql_file("places/close_rows")).format(partition=build.partition(table))
         connection.execute(close, {"generation": build.generation.id})
 

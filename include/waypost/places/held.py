@@ -1,13 +1,16 @@
 """The ids and hashes of a release's rows, kept as one local artifact per partition. A delta compares with these."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from waypost.paths import Home
 from waypost.places.contract import NeedsSnapshotError, Partition
-from waypost.store.artifacts import Artifact, Artifacts
+from waypost.store.artifacts import Artifact, Artifacts, Facts
+from waypost.store.blobs import fingerprint
 from waypost.store.duck import Duck, literal, quoted
 
 TABLE = "row_keys"
@@ -33,21 +36,33 @@ def attach_keys(duck: Duck, home: Home, view: str, partitions: Sequence[Partitio
     return found
 
 
-class HashSet:
-    """One table's hashes in the view `held`. A hash covers the id, so a row whose hash is here is unchanged.
+def hashes_name(table: str, partitions: Sequence[Partition]) -> str:
+    return f"{table}-hashes-{fingerprint([partition.artifact for partition in partitions])}"
 
-    They are sorted into a file, which keeps the planet's out of this process's own memory.
+
+class HashSet:
+    """One table's hashes in a release. A hash covers the id, so a row whose hash is here is unchanged.
+
+    They are sorted once for all partitions, and searched in a file, which keeps the planet's out of memory.
     """
 
-    def __init__(self, duck: Duck, table: str) -> None:
-        path = duck.scratch / f"{table}.hashes"
-        with path.open("wb") as stream:
-            for batch in duck.connection.sql(f"SELECT {table}_hash FROM held ORDER BY 1").to_arrow_reader():
-                stream.write(batch.column(0).to_numpy().tobytes())
-        self._sorted = np.memmap(path, np.int64, "r") if path.stat().st_size else None
+    def __init__(self, home: Home, scratch: Path, table: str, partitions: Sequence[Partition]) -> None:
+        def sort(duck: Duck) -> Facts:
+            attach_keys(duck, home, "held", partitions)
+            duck.execute(f"CREATE VIEW hashes AS SELECT {table}_hash FROM held ORDER BY 1")
+            return {}
+
+        source = artifacts_in(home).ensure(hashes_name(table, partitions), ["hashes"], sort).file("hashes")
+        path = scratch / f"{table}.hashes"
+        with path.open("wb") as stream, pq.ParquetFile(source) as hashes:
+            stream.writelines(batch.column(0).to_numpy().tobytes() for batch in hashes.iter_batches(2**20))
+        self._sorted = np.asarray(np.memmap(path, np.int64, "r")) if path.stat().st_size else None
 
     def lacks(self, hashes: NDArray[np.int64]) -> NDArray[np.bool_]:
         if self._sorted is None:
             return np.ones(len(hashes), bool)
-        found: NDArray[np.bool_] = self._sorted.take(self._sorted.searchsorted(hashes), mode="clip") != hashes
-        return found
+        # Searching in order stays within the processor's cache.
+        order, lacking = hashes.argsort(), np.empty(len(hashes), bool)
+        wanted = hashes[order]
+        lacking[order] = self._sorted.take(self._sorted.searchsorted(wanted), mode="clip") != wanted
+        return lacking

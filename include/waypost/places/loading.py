@@ -27,6 +27,7 @@ from waypost.store.copy import copy_into
 from waypost.store.database import Connection, advisory_lock
 from waypost.store.duck import Duck, duck_session
 from waypost.store.layout import Column
+from waypost.store.staging import tune_for_bulk_work
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,8 @@ class _Tally:
     credits: Credits = field(default_factory=Counter)
 
     def add(self, rows: Rows) -> None:
-        self.keys.append(rows.stored.select(held.COLUMNS))
+        # A copy, because a slice would keep the whole converted batch in memory.
+        self.keys.append(rows.stored.select(held.COLUMNS).take(np.arange(len(rows.stored))))
         if len(rows.source):
             self.samples.append(take_sample(rows))
             self.credits += count_credits(rows.source)
@@ -112,18 +114,20 @@ def _load(build: Build, number: int, tables: list[str]) -> Receipt:
     opened = OpenFile.open(partition.source)
     with duck_session(build.home) as duck, ExitStack() as stack:
         duck.run("places/macros")
-        if build.predecessor and build.contract.patched:
-            held.attach_keys(duck, build.home, "held", build.predecessor.partitions)
+        before = build.predecessor.partitions if build.predecessor else []
+        unchanged = {table: held.HashSet(build.home, duck.scratch, table, before) for table in build.contract.patched}
         writers = [
             _Writer(
                 build,
                 table,
                 stack.enter_context(build.fenced()),
-                held.HashSet(duck, table) if table in build.contract.patched else None,
+                unchanged.get(table),
                 stack.enter_context(ThreadPoolExecutor(1)),
             )
             for table in tables
         ]
+        for writer in writers:
+            tune_for_bulk_work(writer.connection)
         for rows in read_rows(duck, opened, partition.row_groups, Area.described_by(build.contract.area)):
             for writer in writers:
                 writer.write(rows.stored)

@@ -9,15 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import tenacity
 
-from waypost.errors import BadInputError
+from waypost.errors import BadInputError, MissingError
 from waypost.places.area import Area
 from waypost.places.releases import File
-from waypost.places.storage import MissingError, RangedFile
+from waypost.places.storage import RangedFile
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-BATCH_ROWS = 8192
+BATCH_ROWS = 16_384
 _READS = 3
 _BOX_COLUMNS = (("bbox.xmin", "min"), ("bbox.ymin", "min"), ("bbox.xmax", "max"), ("bbox.ymax", "max"))
 # Arrow reports a page that does not decompress as an OSError.

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import pyarrow as pa
 
 from waypost.config import PlacesConfig
-from waypost.errors import RefusedError
+from waypost.errors import MissingError, RefusedError
 from waypost.paths import Home
 from waypost.places import building, held
 from waypost.places.area import Area
@@ -19,13 +18,12 @@ from waypost.places.capacity import Need, require_capacity
 from waypost.places.catalog import read_release
 from waypost.places.changelog import read_changelog, require_no_gap
 from waypost.places.contract import Contract, NeedsSnapshotError, Partition
-from waypost.places.discovery import NothingToDo, Options, Target, missing_tables, nothing_to_do
+from waypost.places.discovery import NothingToDo, Options, Target, nothing_to_do
 from waypost.places.parquet_files import OpenFile, refetching
 from waypost.places.releases import File
 from waypost.places.rows import read_rows
 from waypost.places.schema import added_columns, schema_fingerprint
-from waypost.places.storage import MissingError
-from waypost.places.tables import HASHED, ensure_views
+from waypost.places.tables import HASHED, LAYOUT, ensure_views
 from waypost.store import generations
 from waypost.store.database import Connection
 from waypost.store.duck import duck_session
@@ -34,7 +32,7 @@ from waypost.store.generations import Generation
 log = logging.getLogger(__name__)
 
 _PARALLEL_REQUESTS = 8
-_SAMPLED_ROW_GROUPS, _SAMPLED_BATCHES = 4, 3
+_SAMPLED_ROW_GROUPS, _SAMPLED_ROWS = 6, 2000
 # Airflow maps a task at most this many times, by default.
 _MAX_PARTITIONS = 1024
 
@@ -129,7 +127,7 @@ def _require_delta_is_possible(
     predecessor = Contract.of(head)
     if contract.area_fingerprint != predecessor.area_fingerprint:
         raise NeedsSnapshotError("area_changed", "The area differs from the published one.")
-    if missing := missing_tables(connection, head):
+    if missing := generations.missing_tables(connection, LAYOUT, head.id):
         raise NeedsSnapshotError("corrupt_partition", f"The published table {missing[0]} is missing.")
     require_no_gap(contract, predecessor, target.in_catalog)
     if contract.schema_fingerprint != predecessor.schema_fingerprint:
@@ -162,13 +160,15 @@ def _sample_changes(home: Home, area: Area, contract: Contract, predecessor: Con
     """The share of held places that differ in each table. The changelog cannot tell: it leaves `sources` out."""
     groups = [(partition.source, nth) for partition in contract.partitions for nth in partition.row_groups]
     sampled = groups[:: -(-len(groups) // _SAMPLED_ROW_GROUPS)]
+    # A small area may fill only some part of its few row groups.
+    limit = _SAMPLED_ROWS if len(groups) > 2 * _SAMPLED_ROW_GROUPS else None
     with duck_session(home) as duck:
         duck.run("places/macros")
         held.attach_keys(duck, home, "held", predecessor.partitions)
         keys = [
             rows.stored.select(held.COLUMNS)
             for file, nth in sampled
-            for rows in islice(read_rows(duck, OpenFile.open(file), [nth], area), _SAMPLED_BATCHES)
+            for rows in read_rows(duck, OpenFile.open(file), [nth], area, limit)
         ]
         duck.create("sample", pa.concat_tables(keys))
         shares = (f"coalesce(avg((sample.{name}_hash <> held.{name}_hash)::INTEGER), 0) AS {name}" for name in HASHED)

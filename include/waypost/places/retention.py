@@ -32,8 +32,8 @@ def clean_up(connection: Connection, home: Home, keep: int) -> list[int]:
     )
     kept = generations.generations_of(connection, "places")
     needed = _row_indexes(kept) | {name for (name,) in connection.execute(_CHECKPOINTED)}
-    needed |= _changelogs(connection, [generation for generation in kept if generation.state == "building"])
-    held.artifacts_in(home).prune(needed, _row_indexes(retired) | _changelogs(connection, retired + kept))
+    needed |= _delta_aids(connection, [generation for generation in kept if generation.state == "building"])
+    held.artifacts_in(home).prune(needed, _row_indexes(retired) | _delta_aids(connection, retired + kept))
     return [generation.id for generation in retired]
 
 
@@ -55,9 +55,12 @@ def _row_indexes(owners: list[Generation]) -> set[str]:
     return {partition.artifact for owner in owners for partition in Contract.of(owner).partitions if partition.artifact}
 
 
-def _changelogs(connection: Connection, owners: list[Generation]) -> set[str]:
-    return {
-        changelog.artifact_name(Contract.of(owner), Contract.of(generations.get(connection, owner.predecessor)))
-        for owner in owners
-        if owner.predecessor
-    }
+def _delta_aids(connection: Connection, owners: list[Generation]) -> set[str]:
+    """What a generation needs only while it is built."""
+    names = set()
+    for owner in owners:
+        if owner.predecessor:
+            before = Contract.of(generations.get(connection, owner.predecessor))
+            names.add(changelog.artifact_name(Contract.of(owner), before))
+            names.update(held.hashes_name(table.name, before.partitions) for table in LAYOUT.tables)
+    return names

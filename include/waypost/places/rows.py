@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from waypost.places.area import Area, Degrees
-from waypost.places.parquet_files import DamagedError, OpenFile
+from waypost.places.parquet_files import BATCH_ROWS, DamagedError, OpenFile
 from waypost.places.schema import added_columns, fields_of, in_name_order
 from waypost.places.tables import HASHED, hashed_text
 from waypost.store.copy import packed
@@ -34,8 +35,10 @@ class Rows:
     stored: pa.Table
 
 
-def read_rows(duck: Duck, opened: OpenFile, row_groups: Sequence[int], area: Area) -> Iterator[Rows]:
-    """In file order. A few batches are converted ahead, while the caller writes the last."""
+def read_rows(
+    duck: Duck, opened: OpenFile, row_groups: Sequence[int], area: Area, limit: int | None = None
+) -> Iterator[Rows]:
+    """In file order, or just the first `limit` rows. A few batches are converted ahead, while the caller writes."""
     schema = opened.parquet.schema_arrow
     query = _conversion(schema)
     columns = {"id", "geometry", *(field.name for field in fields_of(schema))}
@@ -54,7 +57,7 @@ def read_rows(duck: Duck, opened: OpenFile, row_groups: Sequence[int], area: Are
 
     with ThreadPoolExecutor(workers) as pool:
         ahead: deque[Future[Rows]] = deque()
-        for batch in opened.batches(row_groups, sorted(columns)):
+        for batch in islice(opened.batches(row_groups, sorted(columns), limit or BATCH_ROWS), 1 if limit else None):
             ahead.append(pool.submit(convert, batch))
             if len(ahead) > workers:
                 yield ahead.popleft().result()

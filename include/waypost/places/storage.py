@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -15,16 +16,14 @@ import obstore
 from obstore.exceptions import BaseError, NotSupportedError
 from obstore.store import HTTPStore, LocalStore, ObjectStore, S3Store
 
-from waypost.errors import BadInputError, UnreachableError
+from waypost.config import AssetConfig
+from waypost.errors import BadInputError, MissingError, UnreachableError
+from waypost.registry.download import download
 from waypost.registry.locations import redact
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
 _CLIENT: Any = {"allow_http": True, "timeout": "10m", "read_timeout": "2m", "user_agent": "waypost"}
 _RETRIES: Any = {"max_retries": 4, "backoff": {"init_backoff": timedelta(milliseconds=250)}}
-
-
-class MissingError(BadInputError):
-    """The location does not exist."""
 
 
 def resolve(base: str, href: str) -> str:
@@ -40,6 +39,10 @@ def resolve(base: str, href: str) -> str:
 
 
 def read_document(location: str) -> bytes:
+    if location.startswith(("http://", "https://")):
+        with tempfile.NamedTemporaryFile() as file:
+            download(location, AssetConfig(max_bytes=MAX_DOCUMENT_BYTES), None, Path(file.name))
+            return file.read()
     store, key = _store_and_key(location)
     with _explained(location):
         content = bytearray()

@@ -15,7 +15,7 @@ import httpx
 import tenacity
 
 from waypost.config import AssetConfig
-from waypost.errors import BadInputError, UnreachableError
+from waypost.errors import BadInputError, MissingError, UnreachableError
 from waypost.registry.catalog import Response
 from waypost.registry.locations import redact
 from waypost.store.blobs import Payload, spool
@@ -116,7 +116,7 @@ def _require_success(answer: httpx.Response, url: str) -> None:
     if answer.is_server_error or answer.status_code in _PASSING_STATUSES:
         raise _BusyError(message, _seconds_until(answer.headers.get("Retry-After", "")))
     if answer.status_code in _GONE_STATUSES:
-        message += " The link has expired or needs a login. A retired timetable year's permalink answers 401."
+        raise MissingError(f"{message} The link is wrong, has expired or needs a login.")
     raise BadInputError(message)
 
 

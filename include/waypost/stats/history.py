@@ -33,5 +33,4 @@ def add(connection: Connection, entry: Entry) -> None:
 
 def published_documents(connection: Connection) -> list[dict[str, Any]]:
     """The statistics of each job's head."""
-    query = "SELECT document FROM waypost.heads JOIN waypost.statistics USING (job, generation) ORDER BY job DESC"
-    return [document for (document,) in connection.execute(query)]
+    return [document for (document,) in connection.execute(sql_file("stats/published"))]

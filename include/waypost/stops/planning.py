@@ -15,7 +15,7 @@ from waypost.stops.sources import held_sources
 from waypost.store import generations
 from waypost.store.database import Connection
 from waypost.store.generations import Generation
-from waypost.store.layout import ensure_tables, exists, has_rows
+from waypost.store.layout import ensure_tables, has_rows
 
 
 class Options(BaseModel):
@@ -92,14 +92,9 @@ def _need_to_rewrite(
 ) -> _Choice | None:
     if options.force_full_refresh:
         return _Choice("atlas_cached_bootstrap", "forced", "A full refresh was forced.")
-    stored_in = generations.stored_in(connection, published.id)
-    missing = [
-        name
-        for name in tables.names(tables.STATIC)
-        if (name in recreated and name in tables.REQUIRED_STATIC)
-        or not exists(connection, tables.LAYOUT.partition(name, stored_in[name]))
-    ]
-    if missing:
+    dropped = generations.missing_tables(connection, tables.LAYOUT, published.id)
+    lost = {*dropped, *(name for name in recreated if name in tables.REQUIRED_STATIC)}
+    if missing := [name for name in tables.names(tables.STATIC) if name in lost]:
         return _Choice("atlas_cached_bootstrap", "static_table_missing", f"Missing: {', '.join(missing)}.")
     if empty := [name for name in tables.REQUIRED_STATIC if not has_rows(connection, tables.LAYOUT.view(name))]:
         return _Choice("atlas_cached_bootstrap", "static_table_empty", f"Empty: {', '.join(empty)}.")

@@ -85,6 +85,15 @@ def stored_in(connection: Connection, generation_id: int) -> dict[str, int]:
     return dict(connection.execute(query, (generation_id,)).fetchall())
 
 
+def missing_tables(connection: Connection, layout: Layout, generation_id: int) -> list[str]:
+    holders = stored_in(connection, generation_id)
+    return [
+        table.name
+        for table in layout.tables
+        if table.name not in holders or not exists(connection, layout.partition(table.name, holders[table.name]))
+    ]
+
+
 def add_table(connection: Connection, generation_id: int, name: str, rows: int) -> None:
     query = "INSERT INTO waypost.generation_tables VALUES (%s, %s, %s, %s)"
     connection.execute(query, (generation_id, name, generation_id, rows))
@@ -133,6 +142,8 @@ def rollback(connection: Connection, layout: Layout) -> Generation:
         target = get(connection, current.predecessor) if current.predecessor else None
         if target is None or target.state != "published":
             raise RefusedError(f"Generation {current.id} of {layout.job} has no kept predecessor to roll back to.")
+        if missing := missing_tables(connection, layout, target.id):
+            raise RefusedError(f"The predecessor, generation {target.id}, has lost {', '.join(missing)}.")
         _move_head(connection, layout, target.id)
         connection.execute(
             "UPDATE waypost.generations SET state = 'rolled_back', rolled_back_at = now() WHERE id = %s", (current.id,)
@@ -149,12 +160,7 @@ def _select(connection: Connection, condition: str, value: object) -> list[Gener
 def _attach(connection: Connection, layout: Layout, generation: Generation, label: str | None) -> None:
     pointer = layout.partition(POINTER, generation.id)
     tables = stored_in(connection, generation.id)
-    missing = [
-        table.name
-        for table in layout.tables
-        if table.name not in tables or not exists(connection, layout.partition(table.name, tables[table.name]))
-    ]
-    if missing:
+    if missing := missing_tables(connection, layout, generation.id):
         raise RefusedError(f"Generation {generation.id} lacks {', '.join(missing)}. Clear the run from its start.")
     if exists(connection, pointer):
         return

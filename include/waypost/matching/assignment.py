@@ -31,7 +31,7 @@ def best_edges(left: Integers, right: Integers, weight: Integers) -> Integers:
         return np.empty(0, np.int64)
     left, right = np.unique_inverse(left).inverse_indices, np.unique_inverse(right).inverse_indices
     lefts, nodes = int(left.max()) + 1, int(left.max() + right.max()) + 2
-    graph = csr_array((np.ones(len(left), bool), (left, right + lefts)), shape=(nodes, nodes))
+    graph = csr_array((np.ones(len(left)), (left, right + lefts)), shape=(nodes, nodes))
     count, labels = connected_components(graph, directed=False)
     row_of, heights = _ranks_within(labels[:lefts], count)
     column_of, widths = _ranks_within(labels[lefts:], count)

@@ -65,11 +65,11 @@ def test_each_fallback_reason_in_a_real_run(waypost, job):
 def test_a_killed_run_resumes_and_a_rollback_holds(waypost, job, server):
     first = job.overture.latest
     job.run()
-    last_file = job.overture.mirror.release_files(job.overture.next_month())[-1].name
+    job.overture.next_month()
     serve, reached, release = bucket(job.overture.mirror.root), threading.Event(), threading.Event()
 
     def stalling(request):
-        if last_file in request.path and job.value("SELECT count(*) FROM waypost.checkpoints") and not release.is_set():
+        if job.value("SELECT count(*) FROM waypost.checkpoints") and not release.is_set():
             reached.set()
             release.wait(120)
         return serve(request)
@@ -85,7 +85,7 @@ def test_a_killed_run_resumes_and_a_rollback_holds(waypost, job, server):
 
     output = refresh(waypost, job)
     assert "Resuming" in output
-    assert ("Partition 0" in output, "Partition 1" in output) == (False, True)
+    assert (output.count("load_partition["), len(job.contract.partitions)) == (1, 2)
     status = waypost.status()["places"]
     assert (status["mode"], status["predecessor"], status["fallback_reason"]) == ("delta", first, None)
     job.assert_serves()

@@ -64,7 +64,7 @@ def in_box(box):
 def served(connection):
     with connection.cursor(row_factory=dict_row) as cursor:
         rows = cursor.execute(
-            "SELECT *, ARRAY[ST_X(geometry), ST_Y(geometry)] AS geometry FROM places.current"
+            "SELECT *, ARRAY[ST_X(geometry), ST_Y(geometry)] AS geometry FROM places.current", prepare=False
         ).fetchall()
     assert len({row["id"] for row in rows}) == len(rows)
     return {row["id"]: row for row in rows}

@@ -1,13 +1,9 @@
 -- `fresh` and `held` are the rows of the new and of the published release; `changelog` says what it announced.
 CREATE TABLE differences AS
 SELECT
-    held.id,
-    held.core_hash AS old_core,
-    held.detail_hash AS old_detail,
     held.id IS NULL AS is_added,
     fresh.id IS NULL AS is_removed,
     fresh.core_hash IS DISTINCT FROM held.core_hash AS core_differs,
-    fresh.detail_hash IS DISTINCT FROM held.detail_hash AS detail_differs,
     NOT is_added AND NOT is_removed
         AND (core_differs OR fresh.version IS DISTINCT FROM held.version OR coalesce(was_changed, false)) AS is_changed,
     coalesce(
@@ -18,4 +14,4 @@ SELECT
 FROM fresh
 FULL JOIN held ON held.id = fresh.id
 LEFT JOIN changelog ON changelog.id = coalesce(fresh.id, held.id)
-WHERE core_differs OR detail_differs OR was_changed;
+WHERE core_differs OR is_changed;

@@ -26,11 +26,13 @@ PORT = 5432
 _SETTINGS = {
     "listen_addresses": "",
     "port": str(PORT),
-    "shared_buffers": "256MB",
+    "shared_buffers": "512MB",
     # With no replica to feed, a table created and filled in one transaction skips the write-ahead log.
     "wal_level": "minimal",
     "max_wal_senders": "0",
-    "max_wal_size": "2GB",
+    "max_wal_size": "4GB",
+    "wal_buffers": "32MB",
+    "wal_init_zero": "off",
     "jit": "off",
     # The default would put users' own tables into the schema that shares the role's name.
     "search_path": "public",

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 DATABASE_BYTES_PER_ROW = {"core": 900, "detail": 1400}
 WORK_BYTES_PER_ROW = 250
 # Postgres recycles its log beyond about this size.
-_MAX_LOG_BYTES = 2 * 2**30
+_MAX_LOG_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """After the last partition: count the changes, close the rows that they outdate, and index the reloaded tables."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -28,15 +27,19 @@ _REPAIRABLE_ROWS, _REPAIRABLE_SHARE = 20, 0.02
 def finish_tables(build: Build) -> None:
     started, contract = time.monotonic(), build.contract
     _copy_receipts(build)
+    reloaded = [table for table in HASHED if table not in contract.patched]
     with duck_session(build.home) as duck:
+        artifacts = held.attach_keys(duck, build.home, "fresh", contract.partitions)
+        closing = [partial(_close_rows, build, table, _outdated_rows(build, duck, table)) for table in contract.patched]
         indexing = [
             partial(_execute, build, statement)
-            for table in HASHED
-            if table not in contract.patched
+            for table in reloaded
             for statement in LAYOUT.index_statements(table, build.generation.id)
         ]
-        in_parallel([partial(_compare_and_close, build, duck), *indexing])
-    in_parallel([partial(_execute, build, sql.SQL("ANALYZE {}").format(build.partition(table))) for table in HASHED])
+        in_parallel([*closing, partial(_compare, build, duck), *indexing])
+    in_parallel([partial(_execute, build, sql.SQL("ANALYZE {}").format(build.partition(table))) for table in reloaded])
+    entries = (entry for artifact in artifacts for entry in artifact.facts["credits"])
+    contract.licences, contract.datasets = credits.summarise(entries)
     contract.stage, contract.timings["finish"] = "finished", round(time.monotonic() - started, 3)
     build.save()
 
@@ -52,22 +55,18 @@ def _copy_receipts(build: Build) -> None:
         raise BadInputError(f"The release {contract.release} has no place in the area. Is it west, south, east, north?")
 
 
-def _compare_and_close(build: Build, duck: Duck) -> None:
-    contract = build.contract
-    artifacts = held.attach_keys(duck, build.home, "fresh", contract.partitions)
-    contract.licences, contract.datasets = credits.summarise(
-        entry for one in artifacts for entry in one.facts["credits"]
-    )
+def _outdated_rows(build: Build, duck: Duck, table: str) -> Path:
+    held.attach_keys(duck, build.home, "held", build.predecessor.partitions if build.predecessor else [])
+    file = duck.scratch / f"{table}.parquet"
+    query = f"SELECT id, {table}_hash AS hash FROM held ANTI JOIN fresh USING ({table}_hash)"
+    duck.execute(f"COPY ({query}) TO {literal(file)}")
+    return file
+
+
+def _compare(build: Build, duck: Duck) -> None:
     if repeated := duck.value(sql_file("places/repeated_id")):
-        raise BadInputError(f"The release {contract.release} has the id {repeated} more than once.")
-    contract.counts = _count_changes(build, duck)
-    closings: list[Callable[[], None]] = []
-    for table in contract.patched:
-        outdated = duck.scratch / f"{table}.parquet"
-        query = f"SELECT id, old_{table} AS hash FROM differences WHERE {table}_differs AND NOT is_added"
-        duck.execute(f"COPY ({query}) TO {literal(outdated)}")
-        closings.append(partial(_close_rows, build, table, outdated))
-    in_parallel(closings)
+        raise BadInputError(f"The release {build.contract.release} has the id {repeated} more than once.")
+    build.contract.counts = _count_changes(build, duck)
 
 
 def _count_changes(build: Build, duck: Duck) -> Counts:

@@ -47,7 +47,7 @@ def purge_closed_rows(connection: Connection) -> int:
         if scalar(connection, sql.SQL("SELECT EXISTS (SELECT {})").format(closed)):
             purged += connection.execute(sql.SQL("DELETE {}").format(closed)).rowcount
             # A server that runs only during `waypost run` never gets to this by itself. Truncating would block readers.
-            connection.execute(sql.SQL("VACUUM (TRUNCATE false) {}").format(partition))
+            connection.execute(sql.SQL("VACUUM (ANALYZE, TRUNCATE false) {}").format(partition))
     return purged
 
 

@@ -22,6 +22,8 @@ from waypost.store.staging import in_parallel, tune_for_bulk_work
 
 # In a real month about one place in a thousand crosses a small area's edge, and two in the world are taken down.
 _REPAIRABLE_ROWS, _REPAIRABLE_SHARE = 20, 0.02
+# Under `waypost run` this shares a process with the memory that loading has left behind. Larger joins spill.
+_MEMORY_LIMIT = "500MB"
 
 
 def finish_tables(build: Build) -> None:
@@ -29,6 +31,7 @@ def finish_tables(build: Build) -> None:
     _copy_receipts(build)
     reloaded = [table for table in HASHED if table not in contract.patched]
     with duck_session(build.home) as duck:
+        duck.execute(f"SET memory_limit = {literal(_MEMORY_LIMIT)}")
         artifacts = held.attach_keys(duck, build.home, "fresh", contract.partitions)
         closing = [partial(_close_rows, build, table, _outdated_rows(build, duck, table)) for table in contract.patched]
         indexing = [

@@ -77,6 +77,7 @@ class Duck:
 
 @contextmanager
 def duck_session(home: Home) -> Iterator[Duck]:
+    pa.default_memory_pool().release_unused()
     with scratch_folder(home) as scratch:
         settings: dict[str, Any] = {
             "memory_limit": MEMORY_LIMIT,

@@ -95,6 +95,9 @@ class Contract(BaseModel):
     def of(cls, generation: Generation) -> "Contract":
         return cls.model_validate(generation.record)
 
+    def checksum(self, table: str) -> int:
+        return sum(int(partition.checksums[table]) for partition in self.partitions)
+
     def fall_back(self, cause: NeedsSnapshotError) -> None:
         self.mode, self.patched, self.stage = "snapshot", [], "loading"
         self.fallback_reason, self.explanation = cause.reason, str(cause)

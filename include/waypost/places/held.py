@@ -15,24 +15,26 @@ from waypost.store.duck import Duck, literal, quoted
 
 TABLE = "row_keys"
 COLUMNS = ("id", "version", "core_hash", "detail_hash")
-_NO_ROWS = "SELECT '' AS id, 0 AS version, 0::BIGINT AS core_hash, 0::BIGINT AS detail_hash WHERE false"
 
 
 def artifacts_in(home: Home) -> Artifacts:
     return Artifacts(home, "places")
 
 
-def attach_keys(duck: Duck, home: Home, view: str, partitions: Sequence[Partition]) -> list[Artifact]:
+def find_keys(home: Home, partitions: Sequence[Partition]) -> list[Artifact]:
     found = []
     for number, partition in enumerate(partitions):
         if not (artifact := artifacts_in(home).find(partition.artifact or "none")):
             cause = f"The local index of partition {number} ({partition.source.name}) is missing or damaged."
             raise NeedsSnapshotError("corrupt_partition", cause)
         found.append(artifact)
+    return found
+
+
+def attach_keys(duck: Duck, home: Home, view: str, partitions: Sequence[Partition]) -> list[Artifact]:
+    found = find_keys(home, partitions)
     files = ", ".join(literal(artifact.file(TABLE)) for artifact in found)
-    duck.execute(
-        f"CREATE OR REPLACE VIEW {quoted(view)} AS " + (f"FROM read_parquet([{files}])" if found else _NO_ROWS)
-    )
+    duck.execute(f"CREATE OR REPLACE VIEW {quoted(view)} AS FROM read_parquet([{files}])")
     return found
 
 
@@ -56,11 +58,9 @@ class HashSet:
         path = scratch / f"{table}.hashes"
         with path.open("wb") as stream, pq.ParquetFile(source) as hashes:
             stream.writelines(batch.column(0).to_numpy().tobytes() for batch in hashes.iter_batches(2**20))
-        self._sorted = np.asarray(np.memmap(path, np.int64, "r")) if path.stat().st_size else None
+        self._sorted = np.asarray(np.memmap(path, np.int64, "r"))
 
     def lacks(self, hashes: NDArray[np.int64]) -> NDArray[np.bool_]:
-        if self._sorted is None:
-            return np.ones(len(hashes), bool)
         # Searching in order stays within the processor's cache.
         order, lacking = hashes.argsort(), np.empty(len(hashes), bool)
         wanted = hashes[order]

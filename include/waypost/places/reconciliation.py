@@ -10,7 +10,7 @@ from waypost.places.building import Build
 from waypost.places.contract import NeedsSnapshotError
 from waypost.places.read_back import first_difference
 from waypost.places.tables import HASHED, hashed_text
-from waypost.store.duck import duck_session
+from waypost.store.database import Connection
 from waypost.store.sql_files import sql_file
 from waypost.store.staging import in_parallel
 
@@ -26,18 +26,15 @@ def reconcile(build: Build) -> None:
 def _compare_totals(build: Build, table: str) -> None:
     """Postgres hashes the stored values afresh, so a changed value shows even if its stored hash is untouched."""
     contract = build.contract
-    query = sql.SQL(sql_file("places/totals")).format(
-        hashed=sql.SQL(hashed_text(table, "postgres")), partition=build.partition(table), generation=build.generation.id
-    )
     with build.fenced() as connection:
-        ((rows, stored, recomputed),) = connection.execute(query)
+        rows, stored, recomputed = _totals(connection, build, table, build.generation.id)
         connection.execute(
             "UPDATE waypost.generation_tables SET row_count = %s WHERE generation = %s AND name = %s",
             (rows, build.generation.id, table),
         )
     if stored != recomputed:
         raise NeedsSnapshotError("corrupt_partition", f"Values in the table {table} no longer match their hashes.")
-    expected = sum(int(partition.checksums[table]) for partition in contract.partitions)
+    expected = contract.checksum(table)
     if (rows, stored) != (contract.row_count, expected):
         raise NeedsSnapshotError(
             "reconciliation_failed" if _base_is_whole(build, table) else "corrupt_partition",
@@ -48,20 +45,24 @@ def _compare_totals(build: Build, table: str) -> None:
 
 def _base_is_whole(build: Build, table: str) -> bool:
     """Whether a patched table still has the predecessor's rows, which tells damage from a wrong patch."""
-    if table not in build.contract.patched or build.predecessor is None:
+    if table not in build.contract.patched or build.predecessor is None or build.generation.predecessor is None:
         return True
-    query = sql.SQL(sql_file("places/totals")).format(
-        hashed=sql.Literal(""), partition=build.partition(table), generation=build.generation.predecessor
-    )
     with build.fenced() as connection:
-        ((rows, stored, _),) = connection.execute(query)
-    expected = sum(int(partition.checksums[table]) for partition in build.predecessor.partitions)
-    return bool((rows, stored) == (build.predecessor.row_count, expected))
+        rows, stored, _ = _totals(connection, build, table, build.generation.predecessor)
+    return (rows, stored) == (build.predecessor.row_count, build.predecessor.checksum(table))
+
+
+def _totals(connection: Connection, build: Build, table: str, generation_id: int) -> tuple[int, int, int]:
+    """The rows that a generation sees, and the sums of their stored and recomputed hashes."""
+    query = sql.SQL(sql_file("places/totals")).format(
+        hashed=sql.SQL(hashed_text(table, "postgres")), partition=build.partition(table), generation=generation_id
+    )
+    ((rows, stored, recomputed),) = connection.execute(query)
+    return rows, int(stored), int(recomputed)
 
 
 def _compare_samples(build: Build) -> None:
-    with duck_session(build.home) as duck:
-        artifacts = held.attach_keys(duck, build.home, "fresh", build.contract.partitions)
+    artifacts = held.find_keys(build.home, build.contract.partitions)
     samples = [sample for artifact in artifacts for sample in artifact.facts["samples"]]
     query = sql.SQL(sql_file("places/read_back")).format(**{table: build.partition(table) for table in HASHED})
     with build.fenced() as connection:

@@ -1,7 +1,5 @@
 """Keep storage flat: drop old generations, and the closed rows and local files that only they needed."""
 
-import logging
-
 from psycopg import sql
 
 from waypost.paths import Home
@@ -14,8 +12,6 @@ from waypost.store.generations import Generation
 from waypost.store.layout import exists
 from waypost.store.retention import retire
 from waypost.store.sql_files import sql_file
-
-log = logging.getLogger(__name__)
 
 _CHECKPOINTED = (
     "SELECT receipt ->> 'artifact' FROM waypost.checkpoints JOIN waypost.generations ON id = generation"

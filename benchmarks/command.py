@@ -7,8 +7,13 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
+
+from waypost.local.server import free_port
 
 WAYPOST = Path(sys.executable).with_name("waypost")
 
@@ -32,18 +37,42 @@ class Timed:
         return f"{slow}; outside tasks {self.seconds - tasks.total():.1f}"
 
 
-def waypost(home, config, *arguments):
+def environment_for(home, config):
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "PIPELINE"))}
-    environment |= {"WAYPOST_HOME": str(home.root), "WAYPOST_CONFIG": str(config)}
+    return environment | {"WAYPOST_HOME": str(home.root), "WAYPOST_CONFIG": str(config), "no_proxy": "127.0.0.1"}
+
+
+def waypost(home, config, *arguments):
+    return timed([WAYPOST, *arguments], environment_for(home, config))
+
+
+def timed(command, environment=None):
     # Earlier writes would otherwise be flushed on this command's time.
     os.sync()
     started = time.perf_counter()
-    with subprocess.Popen([WAYPOST, *arguments], env=environment, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(output)
     return Timed(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)
+
+
+@contextmanager
+def up(home, config, **settings):
+    """A running `waypost up` with no scheduled runs. Yields its process, URL and password."""
+    environment = environment_for(home, config) | {"AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false"} | settings
+    command = [WAYPOST, "up", "--port", str(free_port())]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            printed = "".join(iter(lambda: process.stdout.readline().partition("Press")[0], ""))
+            yield psutil.Process(process.pid), *re.search(r"up at (\S+).*Password: (\S+)", printed, re.S).groups()
+        finally:
+            process.terminate()
+
+
+def cpu_seconds(processes):
+    return sum(sum(process.cpu_times()[:4]) for process in processes if process.is_running())
 
 
 def run_dag(home, config, dag_id, conf=None):

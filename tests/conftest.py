@@ -6,9 +6,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 from psycopg import sql
 
+from support.feeds import Desk
 from support.http import SourceServer
+from waypost.config import Config
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import Home
+from waypost.registry.context import registry_on
 from waypost.store.duck import duck_session
 from waypost.store.migrations import migrate
 
@@ -65,6 +68,12 @@ def home(tmp_path):
 def duck(home):
     with duck_session(home) as session:
         yield session
+
+
+@pytest.fixture
+def desk(connection, home):
+    with registry_on(connection, home, Config()) as registry:
+        yield Desk(registry, connection)
 
 
 @pytest.fixture

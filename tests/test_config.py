@@ -4,6 +4,8 @@ from waypost.config import load_config
 from waypost.errors import RefusedError
 from waypost.paths import DEPLOYMENT
 
+PIPELINE = "[assets.a]\n[assets.b]\n[pipelines.p]\nkind = 'schedule'\n"
+
 
 def load(tmp_path, text, encoding="utf-8"):
     (tmp_path / "waypost.toml").write_text(text, encoding)
@@ -36,6 +38,20 @@ def test_a_path_is_relative_to_the_file_however_that_was_saved(tmp_path, encodin
         ("[assets.a]\nurl = 'a.xml'\noverpass_query = 'out;'", "needs the URL of an Overpass server"),
         ("[assets.'../a']", "should match pattern"),
         ("[stops]\natlas = 'typo'", "not defined: typo"),
+        ("[assets.a]\npoll_seconds = 5", "needs a url"),
+        ("[assets.a]\nurl = 'https://host.example'\nsecret_query = 'key'", "need a connection"),
+        (PIPELINE + "slots.schedule = 'typo'", "names typo, which is not defined"),
+        (PIPELINE + "slots = { schedule = 'a', stop_nmaes = 'b' }", "unknown slot stop_nmaes"),
+        (PIPELINE + "slots.schedule = { asset = 'a', triger = false }", "schedule.triger: unknown key"),
+        (PIPELINE + "slots = { schedule = 'a', stop_names = 'a' }", "cannot be both gtfs and stop_names"),
+        (PIPELINE + "slots.schedule = 'out/p'", "in a circle"),
+        (PIPELINE + "slots.schedule = 'a'\n[assets.'out/p']", "output of the pipeline p"),
+        ("[pipelines.p]\nkind = 'live'\nslots = {}", "pipelines.p.kind: Input should be"),
+        (
+            PIPELINE + "slots.schedule = ['a', 'b']\n[assets.c]\n[pipelines.q]\nkind = 'realtime'\n"
+            "slots = { schedule = 'out/p', alerts = 'c' }",
+            "say whose ids c uses",
+        ),
         ("[assets", "not valid TOML"),
     ],
 )

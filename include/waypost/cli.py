@@ -8,7 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -20,6 +21,14 @@ if TYPE_CHECKING:
     from waypost.local.deployment import Deployment
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class _WithoutPandas:
+    """pyarrow loads pandas just to ask whether a value is a pandas one, which takes longer than reading a small feed."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 @contextmanager
@@ -48,7 +57,7 @@ def _json_object(_context: click.Context, _parameter: click.Parameter, text: str
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="waypost")
 def waypost() -> None:
-    """Keep a PostGIS database of transit stops and places current from open data.
+    """Keep a PostGIS database of transit stops, feeds and places current from open data.
 
     WAYPOST_CONFIG names the configuration (./waypost.toml), and WAYPOST_HOME the folder for all state (./.waypost).
     """
@@ -79,7 +88,7 @@ def demo() -> None:
 @waypost.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=8080, show_default=True)
 def up(port: int) -> None:
-    """Run the database and Airflow in the foreground."""
+    """Run the database, Airflow and the registry host in the foreground."""
     from waypost.local.server import serve
 
     try:
@@ -110,15 +119,80 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 def status(as_json: bool) -> None:
     """Show what is published, how fresh it is, and why."""
+    from waypost.config import load_config_if_any
     from waypost.status import empty_status, read_status, render_status
-    from waypost.store.migrations import is_initialised
+    from waypost.store.migrations import is_initialised, migrate
 
+    config = load_config_if_any(config_path())
     document = empty_status()
     with _deployment() as deployment:
         if not deployment.is_unused:
             with deployment.database().connect() as connection:
-                document = read_status(connection) if is_initialised(connection) else document
+                if is_initialised(connection):
+                    migrate(connection)
+                    document = read_status(connection, config)
     click.echo(json.dumps(document, indent=2, ensure_ascii=False) if as_json else render_status(document))
+
+
+@waypost.command()
+def host() -> None:
+    """Run a registry host alone, beside an Airflow that is already running."""
+    from waypost.local.deployment import airflow_command
+    from waypost.local.processes import stop_all
+
+    with _deployment() as deployment:
+        child = subprocess.Popen(airflow_command("host"), env=deployment.airflow_environment())
+        try:
+            code = child.wait()
+        except KeyboardInterrupt:
+            code = 0
+        finally:
+            stop_all([child])
+    sys.exit(code)
+
+
+@waypost.command()
+@click.argument("feed", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--ignore-non-spec", is_flag=True, help="Leave out files and columns that the spec does not define.")
+@click.option("--feed-path", metavar="PATH", help="The folder or inner zip, if the zip holds several feeds.")
+@click.option("--partial", is_flag=True, help="Accept a feed that lacks core files.")
+def fingerprint(feed: Path, ignore_non_spec: bool, feed_path: str | None, partial: bool) -> None:
+    """Print a hash of what a GTFS feed says, whatever way it is written down."""
+    sys.meta_path.insert(0, _WithoutPandas())
+    from waypost.gtfs.fingerprint import fingerprint_feed
+    from waypost.gtfs.reader import open_feed, require_files
+
+    with open_feed(feed, feed_path) as opened:
+        result = fingerprint_feed(opened, ignore_non_spec)
+    if not partial:
+        require_files(result.files)
+    for warning in result.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(result.value)
+
+
+@waypost.command()
+@click.argument("key")
+@click.argument("file", type=click.File("rb"))
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def push(key: str, file: BinaryIO, as_json: bool) -> None:
+    """Make FILE the latest version of an asset, if it is new."""
+    sys.meta_path.insert(0, _WithoutPandas())
+    from waypost.config import load_config
+    from waypost.registry import versioning
+    from waypost.registry.context import registry_on
+    from waypost.store.migrations import migrate
+
+    config = load_config(config_path())
+    config.asset(key)
+    with _deployment() as deployment, deployment.database().connect() as connection:
+        migrate(connection)
+        with registry_on(connection, deployment.home, config) as registry:
+            answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
+    for warning in answer["warnings"]:
+        click.echo(f"Warning: {warning}", err=True)
+    plain = f"{key}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
+    click.echo(json.dumps(answer) if as_json else plain)
 
 
 @waypost.command()

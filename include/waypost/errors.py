@@ -9,12 +9,24 @@ class UnreachableError(WaypostError):
     """A source did not answer. Trying later may work."""
 
 
+class BusyError(UnreachableError):
+    """A server answered that it cannot now, perhaps saying for how many seconds."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class RefusedError(WaypostError):
     """Trying again gives the same result until someone acts."""
 
 
 class BadInputError(RefusedError):
     """A source answered with something that must not be published."""
+
+
+class TooLargeError(BadInputError):
+    """Input is past a stated limit of size."""
 
 
 class MissingError(BadInputError):

@@ -3,8 +3,10 @@
 from typing import Any
 
 from waypost import clock
+from waypost.config import Config
 from waypost.places.reporting import summary
-from waypost.registry import catalog
+from waypost.registry import catalog, runs, windows
+from waypost.registry.health import AssetState, asset_states
 from waypost.stops.metadata import data_meta, run_summary
 from waypost.stops.record import Record
 from waypost.store import generations
@@ -17,10 +19,18 @@ def empty_status() -> Document:
     return {"stops": None, "places": None, "assets": {}, "pipelines": {}}
 
 
-def read_status(connection: Connection) -> Document:
+def read_status(connection: Connection, config: Config) -> Document:
     places = generations.head(connection, "places").generation
-    assets = {key: _asset(connection, key) for key in catalog.asset_keys(connection)}
-    return empty_status() | {"stops": _stops(connection), "places": places and summary(places), "assets": assets}
+    counts, open_windows = catalog.count_versions(connection), windows.open_windows(connection)
+    return {
+        "stops": _stops(connection),
+        "places": places and summary(places),
+        "assets": {
+            state.key: _asset(config, state) | {"versions": counts.get(state.key, 0)}
+            for state in asset_states(connection)
+        },
+        "pipelines": {name: _pipeline(connection, config, name, name in open_windows) for name in config.pipelines},
+    }
 
 
 def render_status(status: Document) -> str:
@@ -53,7 +63,18 @@ def render_status(status: Document) -> str:
     for key, asset in status["assets"].items():
         held = f"version {asset['version']}, {asset['size']:,} bytes" if asset["version"] else "no version"
         checked = f", confirmed {_minute(asset['last_success_at'])}" if asset["last_success_at"] else ""
-        lines.append(f"  {key}: {held}{checked}" + (f". STALE: {asset['error']}" if asset["stale"] else ""))
+        trouble = (
+            f". STALE: {asset['stale_because']}" if asset["stale"] else f". {asset['error']}" * bool(asset["error"])
+        )
+        lines.append(f"  {key}: {held}{checked}{trouble}")
+    if status["pipelines"]:
+        lines.append("Pipelines:")
+    for name, pipeline in status["pipelines"].items():
+        last = pipeline["last_run"]
+        parts = [f"run {last['id']} of {_minute(last['started_at'])} {last['state']}" if last else "no run yet"]
+        parts += [f"waiting for {', '.join(pipeline['waiting_for'])}"] * bool(pipeline["waiting_for"])
+        parts += ["a run is due"] * pipeline["window_open"] + ([last["error"]] if last and last["error"] else [])
+        lines.append(f"  {name}: {'; '.join(parts)}")
     return "\n".join(lines)
 
 
@@ -74,19 +95,37 @@ def _stops(connection: Connection) -> Document | None:
     }
 
 
-def _asset(connection: Connection, key: str) -> Document:
-    version = catalog.latest_version(connection, key)
-    attempt, success = catalog.last_fetch(connection, key), catalog.last_success(connection, key)
+def _asset(config: Config, state: AssetState) -> Document:
+    reason = state.stale_because(config.wiring.assets[state.key]) if state.key in config.wiring.assets else None
     return {
-        "version": version and version.id,
-        "digest": version and version.digest,
-        "size": version and version.size,
-        "changed_at": version and clock.iso(version.created_at),
-        "last_success_at": success and clock.iso(success.finished_at),
-        "last_outcome": attempt and attempt.outcome,
-        "stale": bool(attempt and not attempt.succeeded),
-        "error": attempt and attempt.error,
+        "version": state.version,
+        "digest": state.digest,
+        "fingerprint": state.facts.get("fingerprint"),
+        "size": state.size,
+        "changed_at": clock.iso(state.changed_at),
+        "last_success_at": clock.iso(state.last_success_at),
+        "last_outcome": state.last_outcome,
+        "header_age_seconds": state.header_age_seconds and round(state.header_age_seconds),
+        "stale": bool(reason),
+        "stale_because": reason,
+        "error": state.error,
     }
+
+
+def _pipeline(connection: Connection, config: Config, name: str, has_open_window: bool) -> Document:
+    last = next(iter(runs.recent(connection, name)), None)
+    return {
+        "kind": config.pipelines[name].kind,
+        "window_open": has_open_window,
+        "waiting_for": runs.waiting_for(config, runs.take_snapshot(connection, config, name)),
+        "last_run": last and describe_run(last),
+    }
+
+
+def describe_run(run: runs.Run) -> Document:
+    times = {"started_at": clock.iso(run.started_at), "finished_at": clock.iso(run.finished_at)}
+    fields = ("id", "state", "causes", "dag_run_id", "slots", "outputs", "report", "error")
+    return {name: getattr(run, name) for name in fields} | times
 
 
 def _minute(timestamp: str) -> str:

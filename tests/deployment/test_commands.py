@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import threading
 from datetime import timedelta
@@ -8,6 +9,7 @@ import psutil
 from psycopg.conninfo import conninfo_to_dict
 
 from support.command import wait_for
+from support.feeds import FEED, realtime, zipped
 from support.http import Answer
 from waypost import clock
 from waypost.paths import DEPLOYMENT
@@ -28,13 +30,23 @@ def test_commands_before_anything_is_set_up(waypost):
     assert config.read_text() == "# mine"
     assert "lacks the assets ch/atlas" in waypost.refresh(code=1)
     assert "has no [places] section" in waypost("run", "places_refresh", code=1)
-    assert "The DAGs are: places_refresh, stops_refresh." in waypost("run", "stop_refresh", code=1)
+    assert "The DAGs are: housekeeping, places_refresh, stops_refresh." in waypost("run", "stop_refresh", code=1)
 
 
 def test_the_demo_runs_each_run_type_away_from_the_real_database(waypost):
     output = waypost("demo", AIRFLOW_CONN_WAYPOST_DB="postgres://nobody@%2Fnowhere/real")
     summaries = [line.split()[1] for line in output.splitlines() if line.startswith("=>")]
-    assert summaries == ["complete:", "atlas_cached:", "atlas_cached_bootstrap:", "snapshot:", "delta:"]
+    assert summaries == [
+        "complete:",
+        "atlas_cached:",
+        "atlas_cached_bootstrap:",
+        "snapshot:",
+        "delta:",
+        "feeds:",
+        "fan-out:",
+    ]
+    assert "15 input versions. Runs: realtime-prod 3, realtime-qa 3, schedule-prod 1, schedule-qa 1." in output
+    assert "realtime-prod 3, realtime-qa 3, schedule-prod 2, schedule-qa 2." in output
     assert "waypost up" in output
     assert waypost.status()["stops"] is None
 
@@ -121,3 +133,25 @@ def test_an_interrupted_or_killed_run_leaves_nothing_in_the_next_ones_way(config
     assert configured.outcome() == ("atlas_cached", "unchanged")
     assert list(configured.home.work.iterdir()) == []
     assert configured.processes() == []
+
+
+def test_pipelines_run_from_the_command_line_with_a_secret_from_a_connection(waypost, server):
+    (waypost.folder / "feed.zip").write_bytes(zipped(FEED))
+    (waypost.folder / "bad.zip").write_bytes(zipped(FEED | {"trips.txt": None}))
+    assert re.fullmatch(r"v1:[0-9a-f]{64}\n", waypost("fingerprint", "feed.zip"))
+    assert "lacks trips.txt" in waypost("fingerprint", "bad.zip", code=1)
+
+    (waypost.folder / "waypost.toml").write_text(f"""
+        assets.feed = {{ url = "{server.serve("/feed", zipped(FEED))}", connection = "vendor" }}
+        assets.alerts = {{ url = "{server.serve("/alerts", realtime())}", connection = "vendor" }}
+        pipelines.plan = {{ kind = "schedule", slots.schedule = "feed" }}
+        pipelines.live = {{ kind = "realtime", slots = {{ schedule = "out/plan", alerts = "alerts" }} }}
+    """)
+    waypost.environment["AIRFLOW_CONN_VENDOR"] = "http://:SECRET@"
+    assert "out/plan is at version" in waypost("run", "feed_plan")
+    assert "out/live/alerts is at version" in waypost("run", "feed_live")
+    assert [request.headers["Authorization"] for request in server.requests] == ["Bearer SECRET"] * 2
+    pipelines = waypost.status()["pipelines"]
+    assert [(found["last_run"]["state"], found["window_open"]) for found in pipelines.values()] == [
+        ("succeeded", False)
+    ] * 2

@@ -34,7 +34,11 @@ def test_the_schedule_runs_by_itself_and_only_one_loopback_port_listens_behind_a
     states = {name: task["state"] for name, task in up.tasks(first).items()}
     skipped = {name for name, state in states.items() if state != "success"}
     assert skipped == {"replay_past_day", "atlas_cached", "atlas_cached_bootstrap"}
-    assert [dag["dag_id"] for dag in up.api.get("dags?order_by=dag_id")["dags"]] == ["places_refresh", "stops_refresh"]
+    assert [dag["dag_id"] for dag in up.api.get("dags?order_by=dag_id")["dags"]] == [
+        "housekeeping",
+        "places_refresh",
+        "stops_refresh",
+    ]
 
     processes = {*up.process.children(recursive=True), *up.waypost.processes()}
     sockets = [found for process in processes if process.is_running() for found in process.net_connections()]

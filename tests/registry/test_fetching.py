@@ -8,9 +8,10 @@ from blake3 import blake3
 
 from support.http import LAST_MODIFIED, Answer
 from waypost import clock
-from waypost.config import AssetConfig
+from waypost.config import AssetConfig, Config
 from waypost.errors import BadInputError, UnreachableError
 from waypost.registry import catalog
+from waypost.registry.context import registry_on
 from waypost.registry.fetching import fetch_asset
 from waypost.registry.locations import timetable_year
 from waypost.store.blobs import Blobs
@@ -19,7 +20,9 @@ from waypost.store.blobs import Blobs
 @pytest.fixture
 def fetch(connection, home):
     def run(url, key="a", check=lambda _: None, **settings):
-        return fetch_asset(connection, home, key, AssetConfig(url=str(url), **{"attempts": 1} | settings), check)
+        config = Config(assets={key: AssetConfig(url=str(url), **{"attempts": 1} | settings)})
+        with registry_on(connection, home, config) as registry:
+            return fetch_asset(registry, key, check)
 
     return run
 

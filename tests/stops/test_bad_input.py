@@ -66,7 +66,9 @@ def test_each_bad_source_is_named_and_changes_nothing(published, subtests):
             published.serve(role, spoil(published.bodies[role]))
             with pytest.raises(BadInputError, match=f"ch/{role}: .*({cause})"):
                 published.run()
-            assert read_status(published.connection)["assets"][f"ch/{role}"]["last_outcome"] == "invalid"
+            assert (
+                read_status(published.connection, published.config)["assets"][f"ch/{role}"]["last_outcome"] == "invalid"
+            )
         published.serve(role, published.bodies[role])
     assert published.value("SELECT count(*) FROM waypost.asset_versions") == 4
     assert (published.digests(), published.file("data_meta")) == (digests, meta)
@@ -110,7 +112,10 @@ def test_an_unreachable_source_goes_on_with_its_last_good_version_and_says_so(pu
     published.server.answer(f"/{role}", Answer(503))
     assert published.run() == ("atlas_cached", "unchanged")
     assert published.digests() == digests
-    status, source = read_status(published.connection), published.file("data_meta")["preprocessing_sources"][role]
+    status, source = (
+        read_status(published.connection, published.config),
+        published.file("data_meta")["preprocessing_sources"][role],
+    )
     assert status["stops"]["stale_sources"] == [role]
     assert status["assets"][f"ch/{role}"]["stale"]
     assert (source["stale"], source["probe_ok"]) == (True, False)

@@ -71,9 +71,9 @@ class Waypost:
         ]
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=180, pause=0.3):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.3)
+        time.sleep(pause)
     return result

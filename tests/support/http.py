@@ -21,20 +21,24 @@ class Request:
     path: str
     headers: dict
     body: bytes
+    client_port: int
     sent: int = 0
 
 
 class SourceServer:
-    def __init__(self):
+    def __init__(self, keep_alive=False):
         self.routes = {}
         self.otherwise = lambda _: Answer(404)
         self.requests = []
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+            disable_nagle_algorithm = True
+
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                request = Request(self.command, self.path, dict(self.headers), body)
+                request = Request(self.command, self.path, dict(self.headers), body, self.client_address[1])
                 outer.requests.append(request)
                 answer = outer.routes.get(self.path.partition("?")[0], outer.otherwise)(request)
                 request.sent = len(answer.body) * (self.command != "HEAD")

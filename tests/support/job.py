@@ -4,6 +4,7 @@ import json
 
 from waypost import clock
 from waypost.config import Config
+from waypost.registry.context import registry_on
 from waypost.samples.stops import FILES
 from waypost.stops import planning, reporting, sources
 from waypost.stops.record import Record
@@ -29,10 +30,9 @@ class Job:
 
     def plan(self, day=None, **conf):
         options = planning.Options(**conf)
-        for role in FILES:
-            sources.fetch_source(
-                self.connection, self.home, self.config, role, options.force_download, options.allow_shrink
-            )
+        with registry_on(self.connection, self.home, self.config) as registry:
+            for role in FILES:
+                sources.fetch_source(registry, role, options.force_download, options.allow_shrink)
         generation = planning.plan(self.connection, self.home, self.config, options, "test", day or clock.today())
         return Refresh(self.database, self.home, generation.id)
 

@@ -1,8 +1,9 @@
 """A running `waypost up`, seen through the runs of one DAG."""
 
+import json
 import re
+import secrets
 import signal
-import socket
 from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -11,6 +12,7 @@ import psutil
 
 from support.command import Waypost, wait_for
 from waypost.local.api import AirflowApi
+from waypost.local.server import free_port
 
 
 @dataclass
@@ -53,9 +55,11 @@ class Scheduler:
 
 @contextmanager
 def running(waypost, dag_id):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with waypost.start("up", "--port", str(port)) as process:
+    """With the users admin and viewer, who share a password."""
+    waypost.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = "admin:admin,viewer:viewer"
+    passwords = dict.fromkeys(("admin", "viewer"), secrets.token_urlsafe())
+    (waypost.home.airflow / "simple_auth_manager_passwords.json.generated").write_text(json.dumps(passwords))
+    with waypost.start("up", "--port", str(free_port())) as process:
         try:
             printed = "".join(iter(lambda: process.stdout.readline().partition("Press")[0], ""))
             url, password = re.search(r"up at (\S+).*Password: (\S+)", printed, re.S).groups()

@@ -96,11 +96,11 @@ def test_a_feed_may_sit_in_a_folder_among_litter_but_not_beside_another(tmp_path
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("gtfs/Stops.TXT", "stop_id,stop_name\n1,A")
         archive.writestr("__MACOSX/gtfs/stops.txt", "junk")
-    with open_feed(path, ["stops"]) as feed, feed.table(duck, "stops", COLUMNS):
-        assert duck.execute("SELECT stop_name FROM stops_txt") == [("A",)]
+    with open_feed(path) as feed, feed.open("stops.txt") as stream:
+        assert read(duck, stream.read()) == [("1", "A", None)]
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("other/stops.txt", "")
-    with pytest.raises(BadInputError, match="more than one GTFS feed"), open_feed(path, ["stops"]):
+    with pytest.raises(BadInputError, match="more than one GTFS feed"), open_feed(path):
         pass
 
 

@@ -1,43 +1,150 @@
-"""The one GTFS reader: a feed's files as DuckDB views."""
+"""The one GTFS reader: finds a feed's files in its zip, and reads its tables."""
 
+import json
+import re
+import shutil
+import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from waypost.errors import BadInputError
-from waypost.store.duck import Duck
+from waypost.gtfs import spec
 from waypost.tabular.archive import data_members, member_path, open_archive
-from waypost.tabular.csv_table import Columns, csv_view
+from waypost.tabular.csv_reader import SURPLUS, CsvReader
+from waypost.tabular.text import utf8_chunks
+
+MAX_LOCATIONS_BYTES = 256 * 2**20
+SPEC_FILES = frozenset({*(f"{name}.txt" for name in spec.TABLES), spec.LOCATIONS})
+# Ends the name of a column that repeats an earlier name or has none, and is followed by a count.
+REPEAT_MARK = "#"
+# Starts the name of a file that lies beside the feed's folder.
+OUTSIDE = "../"
+
+
+@dataclass(frozen=True)
+class Table:
+    reader: CsvReader
+    # Unique, and ending with the surplus.
+    columns: list[str]
+
+    def batches(self) -> Iterator[list[pa.Array]]:
+        # A spreadsheet that separates by something else does so because it writes decimal commas.
+        commas = spec.DECIMALS if self.reader.header.separator != "," else frozenset()
+        for batch in self.reader.batches():
+            yield [
+                pc.replace_substring(cells, ",", ".") if name in commas else cells
+                for name, cells in zip(self.columns, batch, strict=True)
+            ]
 
 
 @dataclass(frozen=True)
 class Feed:
     archive: zipfile.ZipFile
-    members: dict[str, zipfile.ZipInfo]
+    # By their path from the feed's root, with the spec's files spelt as the spec does.
+    files: dict[str, zipfile.ZipInfo]
+
+    def open(self, name: str) -> IO[bytes]:
+        return self.archive.open(self.files[name])
 
     @contextmanager
-    def table(self, duck: Duck, name: str, columns: Columns) -> Iterator[None]:
-        """Within the block, `<name>.txt` is the view `<name>_txt`."""
-        with (
-            self.archive.open(self.members[name]) as stream,
-            csv_view(duck, f"{name}_txt", stream, f"GTFS {name}.txt", columns),
-        ):
-            yield
+    def table(self, name: str) -> Iterator[Table | None]:
+        """The file with all its columns, or None if it is no table."""
+        known = spec.TABLES.get(name.removesuffix(".txt")) if name in SPEC_FILES else None
+        with self.open(name) as stream:
+            reader = None
+            if name.lower().endswith(".txt"):
+                try:
+                    reader = CsvReader(stream, f"GTFS {name}", known.columns if known else ())
+                    reader.header.require(reader.label, spec.CORE_COLUMNS.get(name.removesuffix(".txt"), ()))
+                except BadInputError:
+                    if known and not self.is_blank(name):
+                        raise
+                    reader = None
+            names = reader.header.names if reader else []
+            # A note or a licence has no header, so each of its lines counts, and so does their order.
+            is_table = known or (len(names) > 1 and all(re.fullmatch(r"[A-Za-z_][\w.-]*", cell) for cell in names))
+            yield Table(reader, [*_unique(names), SURPLUS]) if reader and is_table else None
+
+    def locations(self, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
+        label = f"GTFS {spec.LOCATIONS}"
+        if self.files[spec.LOCATIONS].file_size > MAX_LOCATIONS_BYTES:
+            raise BadInputError(f"{label} is larger than {MAX_LOCATIONS_BYTES:,} bytes.")
+        with self.open(spec.LOCATIONS) as stream:
+            try:
+                document = json.loads(b"".join(utf8_chunks(stream, label)), parse_float=parse_float)
+            except (ValueError, RecursionError) as error:
+                raise BadInputError(f"{label} is not JSON: {error}.") from None
+        features = document.get("features") if isinstance(document, dict) else None
+        if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
+            raise BadInputError(f"{label} is not a collection of features.")
+        return dict(document)
+
+    def is_blank(self, name: str) -> bool:
+        with self.open(name) as stream:
+            return not stream.read(4096).strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n,;") and not stream.read(1)
 
 
 @contextmanager
-def open_feed(path: Path, needed: Sequence[str]) -> Iterator[Feed]:
-    """Open a feed that has the `needed` files, at its root or in one folder."""
+def open_feed(path: Path, feed_path: str | None = None) -> Iterator[Feed]:
+    """Open the feed at the zip's root, in its one folder with GTFS files, or in the folder or inner zip named."""
     with open_archive(path, "The GTFS feed") as archive:
-        members = {}
-        for name in needed:
-            found = [member for member in data_members(archive) if member_path(member).name.lower() == f"{name}.txt"]
-            if not found:
-                raise BadInputError(f"The GTFS feed lacks {name}.txt.")
-            if len(found) > 1:
-                paths = ", ".join(member.filename for member in found[:5])
-                raise BadInputError(f"The zip holds more than one GTFS feed: {paths}.")
-            members[name] = found[0]
-        yield Feed(archive, members)
+        members = data_members(archive)
+        inner = next((member for member in members if str(member_path(member)) == feed_path), None)
+        if inner is None:
+            yield Feed(archive, _files(members, PurePosixPath(feed_path.strip("/")) if feed_path else None))
+            return
+        # Copied out, because seeking in a compressed member inflates it from its start.
+        with tempfile.NamedTemporaryFile() as copy:
+            with archive.open(inner) as stream:
+                shutil.copyfileobj(stream, copy)
+            copy.flush()
+            with open_feed(Path(copy.name)) as feed:
+                yield feed
+
+
+def require_files(present: Collection[str], groups: Collection[tuple[str, ...]] = spec.CORE_FILES) -> None:
+    """One file of each group."""
+    if absent := [" or ".join(group) for group in groups if not any(name in present for name in group)]:
+        raise BadInputError(f"The GTFS feed lacks {', '.join(absent)}.")
+
+
+def _files(members: list[zipfile.ZipInfo], chosen: PurePosixPath | None) -> dict[str, zipfile.ZipInfo]:
+    paths = [member_path(member) for member in members]
+    folders = {path.parent for path in paths if path.name.lower() in SPEC_FILES and chosen in (None, path.parent)}
+    roots = sorted(folder for folder in folders if not folders & set(folder.parents))
+    if len(roots) > 1:
+        listed = ", ".join(map(str, roots[:5]))
+        raise BadInputError(f"The zip holds more than one GTFS feed: {listed}. Name one as the asset's feed_path.")
+    if not roots:
+        inner = ", ".join([str(path) for path in paths if path.suffix.lower() == ".zip"][:5])
+        hint = f" Name the right inner zip as the asset's feed_path: {inner}." if inner else ""
+        raise BadInputError(f"The zip holds no GTFS files{f' in {chosen}' if chosen else ''}.{hint}")
+    files: dict[str, zipfile.ZipInfo] = {}
+    for path, member in zip(paths, members, strict=True):
+        if path.is_relative_to(roots[0]):
+            name = str(path.relative_to(roots[0]))
+            name = name.lower() if name.lower() in SPEC_FILES else name
+        elif chosen:
+            continue
+        else:
+            name = f"{OUTSIDE}{path.relative_to(path.anchor)}"
+        if name in files:
+            raise BadInputError(f"The GTFS feed has {name} more than once.")
+        files[name] = member
+    return files
+
+
+def _unique(names: list[str]) -> Iterator[str]:
+    seen = Counter({"": 1})
+    for name in names:
+        seen[name.lower()] += 1
+        count = seen[name.lower()]
+        yield name if count == 1 and REPEAT_MARK not in name else f"{name}{REPEAT_MARK}{count}"

@@ -43,5 +43,9 @@ class AirflowApi:
     def get(self, path: str) -> Any:
         return self.client.get(path, headers={"Accept": "application/json"}).raise_for_status().json()
 
+    def push(self, key: str, content: bytes) -> Any:
+        url = self.client.base_url.join(f"../../waypost/api/assets/{key}/versions")
+        return self.client.post(url, content=content).raise_for_status().json()
+
     def post(self, path: str, body: dict[str, Any]) -> Any:
         return self.client.post(path, json=body).raise_for_status().json()

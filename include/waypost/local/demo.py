@@ -9,10 +9,12 @@ from datetime import timedelta
 from pathlib import Path
 
 from waypost import clock
+from waypost.local.demo_feeds import show_feed_pipelines
 from waypost.local.deployment import Deployment
 from waypost.local.postgres import PrivatePostgres
 from waypost.local.runner import RunRequest, run_dag
 from waypost.paths import Home
+from waypost.samples.agency import agency_config
 from waypost.samples.network import SMALL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
 from waypost.samples.overture_mirror import Mirror
@@ -36,8 +38,11 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     config = home.root / "waypost.toml"
     write_config(config, "sources")
     with config.open("a") as stream:
-        stream.write(_PLACES_SECTION)
+        stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600))
     environ = {name: value for name, value in real.environ.items() if not name.startswith(("AIRFLOW", "PIPELINE_"))}
+
+    # The demo starts each run itself.
+    environ["AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE"] = "false"
 
     with Deployment(home, config, environ).opened() as deployment:
         for story, request in _story(home.root / "sources"):
@@ -45,6 +50,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
             if not run_dag(deployment, request, say):
                 return False
             say(_outcome(home, request.dag_id))
+        show_feed_pipelines(deployment, home.root / "sources/agency", say)
 
     command = f"WAYPOST_HOME={shlex.quote(str(home.root))} WAYPOST_CONFIG={shlex.quote(str(config))}"
     command += " " + shlex.quote(str(Path(sys.executable).with_name("waypost")))

@@ -29,6 +29,7 @@ ADMIN = "admin"
 
 _AIRFLOW_DEFAULTS = {
     "AIRFLOW__CORE__DAGS_FOLDER": str(DEPLOYMENT / "dags"),
+    "AIRFLOW__CORE__PLUGINS_FOLDER": str(DEPLOYMENT / "plugins"),
     "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
     "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
     "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",

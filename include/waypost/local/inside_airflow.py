@@ -7,6 +7,7 @@ import gc
 import json
 import logging
 import os
+import signal
 import sys
 import time
 from datetime import datetime
@@ -27,13 +28,44 @@ def conninfo(output: IO[str]) -> int:
 
     from waypost.orchestration.connections import waypost_database
 
-    # Outside a task, this lets the lookup reach the metadata database.
-    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+    _reach_stored_connections()
     try:
         output.write(waypost_database().conninfo)
     except AirflowNotFoundException:
         return 0
     return 0
+
+
+def host(output: IO[str]) -> int:
+    _reach_stored_connections()
+    from waypost.orchestration.host import airflow_host
+
+    served = airflow_host()
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: served.stop.set())
+    _resume_collection()
+    served.serve()
+    return 0
+
+
+def realtime(output: IO[str], pipeline: str) -> int:
+    """A realtime pipeline has no DAG, so `waypost run` does what the host would."""
+    _reach_stored_connections()
+    from waypost.feeds.fetching import fetch_inputs
+    from waypost.feeds.realtime import run_now
+    from waypost.orchestration.connections import task_registry
+
+    logging.getLogger("waypost").addHandler(_Progress(output))
+    try:
+        with task_registry() as registry:
+            fetch_inputs(registry, pipeline)
+            finished = run_now(registry, pipeline)
+    except WaypostError as error:
+        output.write(f"    FAILED: {error}\n")
+        return 1
+    output.writelines(f"    {key} is at version {version}\n" for key, version in finished.outputs.items())
+    output.write(f"    FAILED: {finished.error}\n" if finished.error else f"    {json.dumps(finished.report)}\n")
+    return int(finished.state != "succeeded")
 
 
 def tidy(output: IO[str]) -> int:
@@ -89,10 +121,7 @@ class _Progress(logging.Handler):
         self.since = time.monotonic()
 
     def started(self, context: Any) -> None:
-        # Collection was off while Airflow loaded. Freezing keeps it from walking all of that again and again.
-        if not gc.isenabled():
-            gc.freeze()
-            gc.enable()
+        _resume_collection()
         self.since = time.monotonic()
         instance = context["ti"]
         self.output.write(instance.task_id + (f"[{instance.map_index}]\n" if instance.map_index >= 0 else "\n"))
@@ -109,11 +138,23 @@ class _Progress(logging.Handler):
         self.output.write(f"    FAILED: {kind}{error}\n")
 
 
+def _reach_stored_connections() -> None:
+    """Outside a task, this lets a lookup reach the metadata database."""
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+
+
+def _resume_collection() -> None:
+    """It was off while Airflow loaded. Freezing keeps it from walking all of that again and again."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
 def main() -> None:
     gc.disable()
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    commands: dict[str, Any] = {command.__name__: command for command in (migrate, conninfo, tidy, run)}
+    commands: dict[str, Any] = {command.__name__: command for command in (migrate, conninfo, host, realtime, tidy, run)}
     code = commands[sys.argv[1]](output, *sys.argv[2:])
     for stream in (output, sys.stdout, sys.stderr):
         stream.flush()

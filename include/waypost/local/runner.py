@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO, Any
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from waypost import clock
 from waypost.config import load_config
+from waypost.config.wiring import dag_id
 from waypost.errors import RefusedError
 from waypost.local.api import AirflowApi, server_url
 from waypost.local.deployment import Deployment, airflow_command
@@ -32,7 +33,11 @@ class RunRequest:
 
 def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> bool:
     """True if the run succeeded."""
-    load_config(deployment.config)
+    for name, pipeline in load_config(deployment.config).pipelines.items():
+        if pipeline.kind == "realtime" and dag_id(name) == request.dag_id:
+            if request.conf or request.logical_date:
+                raise RefusedError("A realtime pipeline takes no conf and no date.")
+            return _run_child(deployment, airflow_command("realtime", name), [], say)
     with (deployment.home.locks / "runner").open("a") as turn:
         waiting = False
         while not try_lock(turn):
@@ -43,23 +48,21 @@ def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> bool:
                 say("Waiting for another waypost command.")
                 waiting = True
             time.sleep(0.2)
-        return _run_alone(deployment, request, turn, say)
+        logical_date = request.logical_date.isoformat() if request.logical_date else ""
+        command = airflow_command("run", request.dag_id, json.dumps(request.conf), logical_date)
+        # The child holds the lock too, in case this process is killed first.
+        return _run_child(deployment, command, [turn.fileno()], say)
 
 
-def _run_alone(deployment: Deployment, request: RunRequest, turn: IO[str], say: Say) -> bool:
+def _run_child(deployment: Deployment, command: list[str], locks: list[int], say: Say) -> bool:
     # Someone is watching, so a failure should show at once. Downloads still retry by themselves.
     environment = deployment.airflow_environment() | {"AIRFLOW__CORE__DEFAULT_TASK_RETRIES": "0"}
     for old in sorted(deployment.home.logs.glob("run-*.log"))[:-_LOGS_KEPT]:
-        old.unlink()
+        old.unlink(missing_ok=True)
     log_path = deployment.home.logs / f"run-{clock.now():%Y%m%dT%H%M%S.%f}.log"
-    logical_date = request.logical_date.isoformat() if request.logical_date else ""
-    command = airflow_command("run", request.dag_id, json.dumps(request.conf), logical_date)
     with (
         log_path.open("wb") as log,
-        # The child holds the lock too, in case this process is killed first.
-        subprocess.Popen(
-            command, env=environment, stdout=subprocess.PIPE, stderr=log, pass_fds=[turn.fileno()]
-        ) as child,
+        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log, pass_fds=locks) as child,
     ):
         try:
             for line in child.stdout or ():

@@ -1,13 +1,43 @@
-"""The database behind the Airflow connection `waypost_db`."""
+"""Airflow connections: the database, feeds' secrets and the alert webhook."""
 
-from contextlib import closing
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import lru_cache
 from typing import Any, cast
 
+import httpx
 import psycopg
+from airflow.sdk import Connection as AirflowConnection
+from airflow.sdk.exceptions import AirflowNotFoundException
 
+from waypost.config import load_config, load_config_if_any
+from waypost.errors import RefusedError
+from waypost.paths import Home, config_path
+from waypost.registry.context import Registry, registry_on
+from waypost.registry.credentials import Credentials
+from waypost.registry.webhook import post_alert
 from waypost.store.database import Database
+from waypost.store.migrations import migrate
 
 CONNECTION_ID = "waypost_db"
+# A secrets backend may charge for each lookup, and feeds are polled every few seconds.
+_SECRET_SECONDS = 60
+# The HTTP provider takes these extras as options, and all others as headers.
+_NOT_HEADERS = {
+    "stream",
+    "cert",
+    "proxies",
+    "proxy",
+    "timeout",
+    "verify",
+    "verify_ssl",
+    "trust_env",
+    "srv_lookup",
+    "allow_redirects",
+    "max_redirects",
+    "check_response",
+}
 
 
 def waypost_database() -> Database:
@@ -15,3 +45,50 @@ def waypost_database() -> Database:
 
     with closing(cast(psycopg.Connection[Any], PostgresHook(CONNECTION_ID).get_conn())) as connection:
         return Database.behind(connection)
+
+
+@contextmanager
+def task_registry() -> Iterator[Registry]:
+    """On one connection to the migrated database, with the configuration as it is now."""
+    config = load_config(config_path())
+    with waypost_database().connect() as connection:
+        migrate(connection)
+        with registry_on(connection, Home.from_environment(), config, feed_secrets) as registry:
+            yield registry
+
+
+def feed_secrets(connection_id: str) -> Credentials:
+    return _cached_secrets(connection_id, int(time.monotonic() / _SECRET_SECONDS))
+
+
+def send_alert(alert: dict[str, Any]) -> bool:
+    try:
+        webhook = AirflowConnection.get(load_config_if_any(config_path()).alerts.connection)
+    except AirflowNotFoundException:
+        return False
+    post_alert(_url(webhook), _credentials(webhook), alert)
+    return True
+
+
+@lru_cache(maxsize=1024)
+def _cached_secrets(connection_id: str, _period: int) -> Credentials:
+    try:
+        return _credentials(AirflowConnection.get(connection_id))
+    except AirflowNotFoundException:
+        raise RefusedError(f"Airflow has no connection {connection_id}.") from None
+
+
+def _credentials(connection: AirflowConnection) -> Credentials:
+    headers = {name: str(value) for name, value in connection.extra_dejson.items() if name not in _NOT_HEADERS}
+    return Credentials(connection.login, connection.password, headers)
+
+
+def _url(connection: AirflowConnection) -> str:
+    """Airflow keeps a scheme in `host` or in `schema`, where a connection written as a URL has its path instead."""
+    host, schema = connection.host or "", connection.schema or ""
+    is_scheme = schema in ("http", "https")
+    if "://" not in host:
+        host = f"{schema if is_scheme else 'https' if connection.conn_type == 'https' else 'http'}://{host}"
+    url = httpx.URL(host)
+    url = url.copy_with(port=connection.port) if connection.port else url
+    return str(url) if is_scheme or not schema else f"{str(url).rstrip('/')}/{schema}"

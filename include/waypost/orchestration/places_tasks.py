@@ -27,8 +27,7 @@ Receipt = dict[str, Any]
 def discover() -> Receipt:
     options, config = run_options(Options), _config()
     with waypost_database().connect() as connection:
-        for name in migrate(connection):
-            log.info("Applied migration %s", name)
+        migrate(connection)
         head = generations.head(connection, "places").generation
     found = discovery.discover(config, options, past_day(), head.record["release"] if head else None)
     log.info("%s", found.release if isinstance(found, Target) else found.explanation)

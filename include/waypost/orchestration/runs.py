@@ -45,7 +45,7 @@ def run_options(model: type[Model]) -> Model:
     try:
         return model.model_validate({**context["params"], **(context["dag_run"].conf or {})})
     except ValidationError as error:
-        known = ", ".join(model.model_fields)
+        known = ", ".join(model.model_fields) or "none"
         raise RefusedError(f"The run's conf is wrong: {describe_invalid(error)}. Its keys are {known}.") from None
 
 

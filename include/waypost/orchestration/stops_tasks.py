@@ -9,7 +9,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from waypost import clock
 from waypost.config import Config, load_config
 from waypost.errors import RefusedError
-from waypost.orchestration.connections import waypost_database
+from waypost.orchestration.connections import task_registry, waypost_database
 from waypost.orchestration.runs import past_day, refuse_unconfigured, run_id, run_options
 from waypost.paths import Home, config_path
 from waypost.stops import planning, reporting, sources
@@ -26,17 +26,14 @@ def start() -> bool:
     if missing := _config().missing_stops_assets:
         refuse_unconfigured(f"{config_path()} does not set up the stops job: it lacks the assets {', '.join(missing)}.")
     with waypost_database().connect() as connection:
-        for name in migrate(connection):
-            log.info("Applied migration %s", name)
+        migrate(connection)
     return past_day() is None
 
 
 def fetch(role: str) -> str:
     options = _options()
-    with waypost_database().connect() as connection:
-        return sources.fetch_source(
-            connection, Home.from_environment(), _config(), role, options.force_download, options.allow_shrink
-        )
+    with task_registry() as registry:
+        return sources.fetch_source(registry, role, options.force_download, options.allow_shrink)
 
 
 def choose_run_type() -> str:

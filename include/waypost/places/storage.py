@@ -18,7 +18,7 @@ from obstore.store import HTTPStore, LocalStore, ObjectStore, S3Store
 
 from waypost.config import AssetConfig
 from waypost.errors import BadInputError, MissingError, UnreachableError
-from waypost.registry.download import download
+from waypost.registry.download import download, open_client
 from waypost.registry.locations import redact
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
@@ -41,7 +41,9 @@ def resolve(base: str, href: str) -> str:
 def read_document(location: str) -> bytes:
     if location.startswith(("http://", "https://")):
         with tempfile.NamedTemporaryFile() as file:
-            download(location, AssetConfig(max_bytes=MAX_DOCUMENT_BYTES), None, Path(file.name))
+            asset = AssetConfig(max_bytes=MAX_DOCUMENT_BYTES)
+            with open_client(asset) as client:
+                download(client, location, asset, None, Path(file.name))
             return file.read()
     store, key = _store_and_key(location)
     with _explained(location):

@@ -1,12 +1,13 @@
 """Assets, versions and fetch records in Postgres."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
+from waypost.errors import RefusedError
 from waypost.store.blobs import Payload
 from waypost.store.database import Connection, scalar
 
@@ -20,6 +21,7 @@ class Version:
     digest: str
     size: int
     created_at: datetime
+    facts: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -52,35 +54,65 @@ class Fetch:
         return self.version is not None
 
 
-def register(connection: Connection, key: str) -> None:
-    connection.execute("INSERT INTO waypost.assets (key) VALUES (%s) ON CONFLICT DO NOTHING", (key,))
+def register(connection: Connection, key: str, lock: bool = False) -> None:
+    """With `lock`, the asset's other writers wait for the end of this transaction."""
+    query = "SELECT true FROM waypost.assets WHERE key = %s" + " FOR NO KEY UPDATE" * lock
+    while not scalar(connection, query, (key,)):
+        connection.execute("INSERT INTO waypost.assets (key) VALUES (%s) ON CONFLICT DO NOTHING", (key,))
 
 
-def asset_keys(connection: Connection) -> list[str]:
-    return [key for (key,) in connection.execute("SELECT key FROM waypost.assets ORDER BY key")]
+def count_versions(connection: Connection) -> dict[str, int]:
+    return dict(connection.execute("SELECT asset, count(*) FROM waypost.asset_versions GROUP BY asset").fetchall())
 
 
 def get_version(connection: Connection, version_id: int) -> Version:
-    return _newest_versions(connection, "id = %s", version_id)[0]
+    found = get_versions(connection, [version_id])
+    if not found:
+        raise RefusedError(f"Version {version_id} is no longer kept.")
+    return found[0]
+
+
+def get_versions(connection: Connection, ids: list[int]) -> list[Version]:
+    return _newest_versions(connection, "id = ANY(%s::bigint[])", ids, len(ids))
+
+
+def recent_versions(connection: Connection, key: str, count: int) -> list[Version]:
+    return _newest_versions(connection, "asset = %s", key, count)
 
 
 def latest_version(connection: Connection, key: str) -> Version | None:
-    return next(iter(_newest_versions(connection, "asset = %s", key)), None)
+    return next(iter(recent_versions(connection, key, 1)), None)
 
 
-def _newest_versions(connection: Connection, condition: str, value: object) -> list[Version]:
-    query = f"SELECT id, asset, digest, size, created_at FROM waypost.asset_versions WHERE {condition}"
+def _newest_versions(connection: Connection, condition: str, value: object, count: int) -> list[Version]:
+    query = f"SELECT id, asset, digest, size, created_at, facts FROM waypost.asset_versions WHERE {condition}"
     with connection.cursor(row_factory=class_row(Version)) as cursor:
-        return cursor.execute(f"{query} ORDER BY id DESC LIMIT 1", (value,)).fetchall()
+        return cursor.execute(f"{query} ORDER BY id DESC LIMIT {count:d}", (value,)).fetchall()
 
 
-def add_version(connection: Connection, key: str, payload: Payload, created_at: datetime) -> int:
-    query = "INSERT INTO waypost.asset_versions (asset, digest, size, created_at) VALUES (%s, %s, %s, %s) RETURNING id"
-    return int(scalar(connection, query, (key, payload.digest, payload.size, created_at)))
+def add_version(connection: Connection, key: str, payload: Payload, facts: dict[str, Any]) -> int:
+    query = (
+        "INSERT INTO waypost.asset_versions (asset, digest, size, created_at, facts)"
+        " VALUES (%s, %s, %s, clock_timestamp(), %s) RETURNING id"
+    )
+    return int(scalar(connection, query, (key, payload.digest, payload.size, Jsonb(facts))))
+
+
+def pause(connection: Connection, scope: str, seconds: float) -> None:
+    connection.execute(
+        "INSERT INTO waypost.pauses VALUES (%s, now() + make_interval(secs => %s))"
+        " ON CONFLICT (scope) DO UPDATE SET until = greatest(pauses.until, excluded.until)",
+        (scope, seconds),
+    )
+
+
+def paused_seconds(connection: Connection, scope: str) -> float:
+    query = "SELECT extract(epoch FROM until - now())::float FROM waypost.pauses WHERE scope = %s AND until > now()"
+    return float(scalar(connection, query, (scope,)) or 0)
 
 
 def record_fetch(connection: Connection, fetch: Fetch) -> None:
-    values = asdict(fetch) | {"response": Jsonb(asdict(fetch.response))}
+    values = vars(fetch) | {"response": Jsonb(vars(fetch.response))}
     placeholders = ", ".join(f"%({name})s" for name in values)
     connection.execute(f"INSERT INTO waypost.fetches ({', '.join(values)}) VALUES ({placeholders})", values)
 

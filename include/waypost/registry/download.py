@@ -1,12 +1,14 @@
 """One HTTP download: conditional, streamed, bounded and retried."""
 
 import logging
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.message import Message
 from email.utils import parsedate_to_datetime
+from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +17,7 @@ import httpx
 import tenacity
 
 from waypost.config import AssetConfig
-from waypost.errors import BadInputError, MissingError, UnreachableError
+from waypost.errors import BadInputError, BusyError, MissingError, TooLargeError, UnreachableError
 from waypost.registry.catalog import Response
 from waypost.registry.locations import redact
 from waypost.store.blobs import Payload, spool
@@ -26,8 +28,12 @@ for _name in ("httpx", "httpcore"):
     logging.getLogger(_name).setLevel(logging.WARNING)
 
 _CONNECT_SECONDS = 30
+_KEEP_ALIVE_SECONDS = 300
+_USER_AGENT = f"waypost/{version('waypost')}"
 _MAX_REDIRECTS = 10
 _MAX_WAIT_SECONDS = 120
+# A mistaken Retry-After must not silence a feed for good.
+_MAX_RETRY_AFTER_SECONDS = 86_400
 _BACKOFF = tenacity.wait_exponential(0.5, max=_MAX_WAIT_SECONDS) + tenacity.wait_random(0, 0.5)
 _PASSING_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
 _GONE_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
@@ -40,13 +46,25 @@ class Download:
     payload: Payload | None
 
 
-class _BusyError(UnreachableError):
-    def __init__(self, message: str, retry_after: float) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+def open_client(asset: AssetConfig) -> httpx.Client:
+    """One asset's client. It keeps its connections from one poll to the next."""
+    return httpx.Client(
+        follow_redirects=True,
+        max_redirects=_MAX_REDIRECTS,
+        timeout=httpx.Timeout(asset.timeout_seconds, connect=min(_CONNECT_SECONDS, asset.timeout_seconds)),
+        limits=httpx.Limits(max_keepalive_connections=2, keepalive_expiry=_KEEP_ALIVE_SECONDS),
+        headers={"User-Agent": _USER_AGENT},
+        verify=_tls_context(),
+    )
 
 
-def download(url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Loading the certificates takes longer than a poll, and a megabyte each time."""
+    return httpx.create_ssl_context()
+
+
+def download(client: httpx.Client, url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
     """Fetch into `target`. With the response that delivered the `held` bytes, ask only for something newer."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_worth_retrying),
@@ -55,13 +73,7 @@ def download(url: str, asset: AssetConfig, held: Response | None, target: Path) 
         before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
         reraise=True,
     )
-    with httpx.Client(
-        follow_redirects=True,
-        max_redirects=_MAX_REDIRECTS,
-        timeout=httpx.Timeout(asset.timeout_seconds, connect=min(_CONNECT_SECONDS, asset.timeout_seconds)),
-        headers={"User-Agent": f"waypost/{version('waypost')}"},
-    ) as client:
-        return retrying(_attempt, client, url, asset, held, target)
+    return retrying(_attempt, client, url, asset, held, target)
 
 
 def _attempt(client: httpx.Client, url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
@@ -114,14 +126,14 @@ def _require_success(answer: httpx.Response, url: str) -> None:
         return
     message = f"{redact(url)} answered {answer.status_code} {httpx.codes.get_reason_phrase(answer.status_code)}."
     if answer.is_server_error or answer.status_code in _PASSING_STATUSES:
-        raise _BusyError(message, _seconds_until(answer.headers.get("Retry-After", "")))
+        raise BusyError(message, min(_seconds_until(answer.headers.get("Retry-After", "")), _MAX_RETRY_AFTER_SECONDS))
     if answer.status_code in _GONE_STATUSES:
         raise MissingError(f"{message} The link is wrong, has expired or needs a login.")
     raise BadInputError(message)
 
 
 def _bounded(answer: httpx.Response, url: str, asset: AssetConfig) -> Iterator[bytes]:
-    too_large = BadInputError(f"{redact(url)} is larger than max_bytes ({asset.max_bytes:,}).")
+    too_large = TooLargeError(f"{redact(url)} is larger than max_bytes ({asset.max_bytes:,}).")
     declared = answer.headers.get("Content-Length", "")
     if declared.isdecimal() and int(declared) > asset.max_bytes:
         raise too_large
@@ -144,7 +156,7 @@ def _seconds_until(retry_after: str) -> float:
 
 
 def _retry_after_of(error: object) -> float:
-    return error.retry_after if isinstance(error, _BusyError) else 0
+    return error.retry_after if isinstance(error, BusyError) else 0
 
 
 def _worth_retrying(error: BaseException) -> bool:

@@ -1,80 +1,92 @@
-"""Bring an asset up to date: fetch, check, and make new bytes its latest version."""
+"""Bring an asset up to date from its URL or path."""
 
-import re
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+import httpx
+
 from waypost import clock
 from waypost.config import AssetConfig
-from waypost.errors import BadInputError, RefusedError, UnreachableError
-from waypost.paths import Home
+from waypost.errors import BusyError, RefusedError, TooLargeError, UnreachableError
 from waypost.registry import catalog
-from waypost.registry.catalog import Fetch, Response
-from waypost.registry.download import Download, download
+from waypost.registry.catalog import Fetch, Response, Version
+from waypost.registry.context import Registry
+from waypost.registry.credentials import Credentials, Signer
+from waypost.registry.download import Download, download, open_client
 from waypost.registry.locations import expand, redact
-from waypost.store.blobs import Blobs, Payload, chunks_of, fingerprint, has_digest, spool
-from waypost.store.database import Connection, advisory_lock
-from waypost.store.files import scratch_folder
-
-Check = Callable[[Payload], object]
-
-_HTML = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype\s+html|html|head|body)", re.I | re.S
-)
+from waypost.registry.versioning import Check, admit, recording_failure
+from waypost.store.blobs import chunks_of, fingerprint, has_digest, spool
+from waypost.store.database import Connection
 
 
 def fetch_asset(
-    connection: Connection, home: Home, key: str, asset: AssetConfig, check: Check, force: bool = False
+    registry: Registry, key: str, check: Check | None = None, force: bool = False, client: httpx.Client | None = None
 ) -> Fetch:
-    """Fetch once and record the outcome, a failure too. New bytes become a version only if `check` does not raise."""
-    if asset.url is None:
-        raise RefusedError(f"The asset {key} has no url to fetch.")
-    location = expand(asset.url, clock.today())
-    catalog.register(connection, key)
-    # One fetch at a time, so that a slow download cannot land after a newer one.
-    with advisory_lock(connection, f"asset:{key}"), scratch_folder(home) as scratch:
-        started = clock.now()
-        request = fingerprint(location, asset.overpass_query)
-        fetch = Fetch(key, "unreachable", None, started, started, request, redact(location), Response())
-        latest = catalog.latest_version(connection, key)
-        held = latest if latest and Blobs(home).is_intact(latest.digest) else None
-        try:
-            if asset.is_remote:
-                validators = _trusted_response(connection, fetch, asset) if held and not force else None
-                result = download(location, asset, validators, scratch / "payload")
-            else:
-                result = _copy(Path(location), asset, held, scratch / "payload")
-            fetch = replace(fetch, response=result.response, finished_at=clock.now())
-            payload = result.payload
-            is_new = payload is not None and (latest is None or payload.digest != latest.digest)
-            if payload and is_new:
-                _reject_placeholder(payload)
-                check(payload)
-        except (BadInputError, UnreachableError) as error:
-            failure = replace(fetch, finished_at=clock.now(), error=str(error))
-            if isinstance(error, UnreachableError):
-                catalog.record_fetch(connection, failure)
-                raise UnreachableError(f"{key}: {error}") from None
-            catalog.record_fetch(connection, replace(failure, outcome="invalid"))
-            raise BadInputError(f"{key}: {error}") from None
+    """Fetch once and record the outcome, a failure too. New bytes become a version only if `check` does not raise.
 
-        if payload and (is_new or not held):
-            Blobs(home).keep(payload)
-        with connection.transaction():
-            if payload and (is_new or asset.versioning == "timestamp"):
-                version = catalog.add_version(connection, key, payload, fetch.finished_at)
-                fetch = replace(fetch, outcome="new", version=version)
-            elif latest:
-                fetch = replace(fetch, outcome="unchanged" if payload else "not_modified", version=latest.id)
-            catalog.record_fetch(connection, fetch)
-        return fetch
+    A caller that polls brings its own `client`, and does its own retrying.
+    """
+    asset = registry.config.asset(key)
+    if asset.url is None:
+        raise RefusedError(f"The asset {key} has no url to fetch. Push it, or give it one.")
+    location, started = expand(asset.url, clock.today()), clock.now()
+    fetch = Fetch(key, "unreachable", None, started, started, request_digest(asset), redact(location), Response())
+    with registry.connect() as connection:
+        if asset.is_remote and (seconds := catalog.paused_seconds(connection, _pause_scope(asset))):
+            raise BusyError(f"{key}: {redact(location)} asked not to be called for {seconds:.0f} s more.", seconds)
+        latest = None if force or asset.versioning == "timestamp" else catalog.latest_version(connection, key)
+        validators = _trusted_response(connection, fetch, asset) if latest else None
+    held = latest if latest and registry.blobs.is_intact(latest.digest) else None
+
+    with recording_failure(registry, lambda: fetch), registry.spare_file() as target:
+        if asset.is_remote:
+            result = _download(registry, client, location, asset, validators if held else None, target)
+        else:
+            result = _copy(Path(location), asset, held, target)
+        fetch = replace(fetch, response=result.response)
+        if result.payload:
+            return admit(registry, fetch, result.payload, check)
+    with registry.connect() as connection, connection.transaction():
+        catalog.register(connection, key, lock=True)
+        current = catalog.latest_version(connection, key)
+        fetch = replace(fetch, outcome="not_modified", version=current.id if current else None, finished_at=clock.now())
+        catalog.record_fetch(connection, fetch)
+    return fetch
+
+
+def request_digest(asset: AssetConfig) -> str:
+    return fingerprint(expand(asset.url or "", clock.today()), asset.overpass_query)
+
+
+def _download(
+    registry: Registry, kept: httpx.Client | None, url: str, asset: AssetConfig, held: Response | None, target: Path
+) -> Download:
+    signer = Signer(url, asset, registry.secrets(asset.connection) if asset.connection else Credentials())
+    with nullcontext(kept) if kept else open_client(asset) as client:
+        client.event_hooks = {"request": [signer]}
+        try:
+            result = download(client, url, asset.model_copy(update={"attempts": 1}) if kept else asset, held, target)
+        except BusyError as error:
+            if error.retry_after > 0:
+                with registry.connect() as connection:
+                    catalog.pause(connection, _pause_scope(asset), error.retry_after)
+            raise
+    told = result.response
+    shown = replace(
+        told, final_url=signer.hidden(told.final_url), download_filename=signer.hidden(told.download_filename)
+    )
+    return replace(result, response=shown)
+
+
+def _pause_scope(asset: AssetConfig) -> str:
+    return f"connection:{asset.connection}" if asset.connection else request_digest(asset)
 
 
 def _trusted_response(connection: Connection, fetch: Fetch, asset: AssetConfig) -> Response | None:
     """The validators to send, if any. They lapse, because some servers answer 304 for ever."""
-    if not asset.conditional or asset.overpass_query or asset.versioning == "timestamp":
+    if not asset.conditional or asset.overpass_query:
         return None
     last_body = catalog.last_fetch(connection, fetch.asset, ("new", "unchanged"))
     if last_body is None or last_body.request_digest != fetch.request_digest:
@@ -83,23 +95,13 @@ def _trusted_response(connection: Connection, fetch: Fetch, asset: AssetConfig) 
     return None if lapsed else last_body.response
 
 
-def _copy(path: Path, asset: AssetConfig, held: catalog.Version | None, target: Path) -> Download:
+def _copy(path: Path, asset: AssetConfig, held: Version | None, target: Path) -> Download:
     if not path.is_file():
         raise UnreachableError(f"There is no file at {path}.")
     size = path.stat().st_size
     if size > asset.max_bytes:
-        raise BadInputError(f"{path} is larger than max_bytes ({asset.max_bytes:,}).")
+        raise TooLargeError(f"{path} is larger than max_bytes ({asset.max_bytes:,}).")
     response = Response(final_url=str(path), content_length=size, download_filename=path.name)
-    if held and held.size == size and asset.versioning != "timestamp" and has_digest(path, held.digest):
+    if held and held.size == size and has_digest(path, held.digest):
         return Download(response, None)
     return Download(response, spool(chunks_of(path), target))
-
-
-def _reject_placeholder(payload: Payload) -> None:
-    """Servers answer 200 with a login page, a maintenance notice or nothing at all."""
-    with payload.path.open("rb") as stream:
-        start = stream.read(2048)
-    if payload.size == len(start) and not start.strip():
-        raise BadInputError("The source sent an empty body.")
-    if _HTML.match(start):
-        raise BadInputError("The source sent an HTML page instead of data.")

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from waypost.config import Config
 from waypost.errors import BadInputError, UnreachableError
-from waypost.paths import Home
 from waypost.registry import catalog
+from waypost.registry.context import Registry
 from waypost.registry.fetching import fetch_asset
 from waypost.stops.build import STATIC_ROLES, parse_source
 from waypost.stops.record import Record, Source
@@ -18,26 +18,27 @@ from waypost.store.database import Connection
 log = logging.getLogger(__name__)
 
 
-def fetch_source(
-    connection: Connection, home: Home, config: Config, role: str, force: bool = False, allow_shrink: bool = False
-) -> str:
+def fetch_source(registry: Registry, role: str, force: bool = False, allow_shrink: bool = False) -> str:
     """Fetch one source and return the outcome.
 
     New bytes are preprocessed here, as their check. So a bad file never becomes a version, and clearing the task
     that failed fetches it again.
     """
-    key = config.stops.asset_keys[role]
+    key = registry.config.stops.asset_keys[role]
+    with registry.connect() as connection:
+        held, published = catalog.latest_version(connection, key), generations.head(connection, "stops").generation
+    if held and registry.config.asset(key).url is None:
+        log.info("%s: pushed (version %d)", key, held.id)
+        return "pushed"
 
     def check(payload: Payload) -> None:
-        counts = parse_source(home, role, payload.digest, payload.path).facts["counts"]
-        published = generations.head(connection, "stops").generation
+        counts = parse_source(registry.home, role, payload.digest, payload.path).facts["counts"]
         if published and not allow_shrink:
             refuse_shrinkage(counts, Record.of(published).sources[role].counts)
 
     try:
-        fetch = fetch_asset(connection, home, key, config.assets[key], check, force)
+        fetch = fetch_asset(registry, key, check, force)
     except UnreachableError as error:
-        held = catalog.latest_version(connection, key)
         if role not in STATIC_ROLES or held is None:
             raise
         log.warning("%s Going on with the stale version %d.", error, held.id)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from waypost.gtfs.reader import open_feed
+from waypost.gtfs.reader import open_feed, require_files
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
-from waypost.tabular.csv_table import Columns
+from waypost.tabular.csv_table import Columns, csv_view
 
 TABLES = ("gtfs_stops", "gtfs_routes", "gtfs_patterns", "gtfs_trip_groups")
 # Each file with the script that reads it, in the order that they depend on each other.
@@ -28,9 +28,10 @@ _FILES = {
 
 def read_timetable(duck: Duck, path: Path) -> Facts:
     duck.execute("SET preserve_insertion_order = false")
-    with open_feed(path, list(_FILES)) as feed:
+    with open_feed(path) as feed:
+        require_files(feed.files, [(f"{name}.txt",) for name in _FILES])
         for name, (script, columns) in _FILES.items():
-            with feed.table(duck, name, columns):
+            with feed.open(f"{name}.txt") as stream, csv_view(duck, f"{name}_txt", stream, f"GTFS {name}.txt", columns):
                 duck.run(f"stops/sources/{script}")
     duck.run("stops/sources/gtfs_patterns")
     counted = {"stops": "gtfs_stops", "routes": "gtfs_routes", "trips": "trips", "stop times": "calls"}

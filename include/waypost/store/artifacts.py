@@ -8,12 +8,11 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from waypost.paths import Home
-from waypost.store.blobs import digest_of, fingerprint, has_digest
+from waypost.store.blobs import digest_of, fingerprint, is_intact
 from waypost.store.duck import Duck, duck_session, literal, quoted
 from waypost.store.files import file_lock
 
@@ -58,7 +57,7 @@ class Artifacts:
         artifact = Artifact(folder, list(files or ()), facts)
         if seal != fingerprint(name, files, facts):
             return None
-        return artifact if all(_is_intact(artifact.file(table), files[table]) for table in files) else None
+        return artifact if all(is_intact(artifact.file(table), files[table]) for table in files) else None
 
     def ensure(self, name: str, tables: Sequence[str], build: Callable[[Duck], Facts]) -> Artifact:
         """Return the artifact, first building it if need be. `build` creates `tables` and returns facts to keep."""
@@ -94,17 +93,3 @@ class Artifacts:
             self.root.mkdir(exist_ok=True)
             draft.folder.rename(target)
         return Artifact(target, draft.tables, draft.facts)
-
-
-def _is_intact(path: Path, digest: str) -> bool:
-    try:
-        state = path.stat()
-    except OSError:
-        return False
-    return _verify(path, digest, (state.st_ino, state.st_size, state.st_ctime_ns))
-
-
-@lru_cache(maxsize=256)
-def _verify(path: Path, digest: str, _state: tuple[int, ...]) -> bool:
-    """A run asks for the same files many times. They are hashed again only once they have changed."""
-    return has_digest(path, digest)

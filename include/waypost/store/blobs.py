@@ -3,14 +3,18 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from blake3 import blake3
 
+from waypost.errors import RefusedError
 from waypost.paths import Home
 from waypost.store.files import move_into_place
 
 CHUNK_BYTES = 1 << 20
+# Blobs are filed under the first two digits of their hash.
+SHARDS = [f"{number:02x}" for number in range(256)]
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class Payload:
     path: Path
     digest: str
     size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Payload":
+        return cls(path, digest_of(path), path.stat().st_size)
 
 
 def fingerprint(*parts: object) -> str:
@@ -33,7 +41,8 @@ def chunks_of(path: Path) -> Iterator[bytes]:
 
 
 def digest_of(path: Path) -> str:
-    hasher = blake3(max_threads=blake3.AUTO)
+    # Starting threads takes longer than hashing a small file.
+    hasher = blake3(max_threads=blake3.AUTO if path.stat().st_size > 8 * CHUNK_BYTES else 1)
     for chunk in chunks_of(path):
         hasher.update(chunk)
     return hasher.hexdigest()
@@ -41,6 +50,20 @@ def digest_of(path: Path) -> str:
 
 def has_digest(path: Path, digest: str) -> bool:
     return path.is_file() and digest_of(path) == digest
+
+
+def is_intact(path: Path, digest: str) -> bool:
+    """For our own files, which are asked for many times. One is hashed again only once it has changed."""
+    try:
+        state = path.stat()
+    except OSError:
+        return False
+    return _verify(path, digest, (state.st_ino, state.st_size, state.st_ctime_ns))
+
+
+@lru_cache(maxsize=1024)
+def _verify(path: Path, digest: str, _state: tuple[int, ...]) -> bool:
+    return has_digest(path, digest)
 
 
 def spool(chunks: Iterable[bytes], path: Path) -> Payload:
@@ -60,10 +83,24 @@ class Blobs:
         return self.home.blobs / digest[:2] / digest
 
     def is_intact(self, digest: str) -> bool:
-        return has_digest(self.path(digest), digest)
+        return is_intact(self.path(digest), digest)
+
+    def intact_path(self, digest: str, label: str) -> Path:
+        if not self.is_intact(digest):
+            raise RefusedError(f"The stored copy of {label} is missing or damaged. Fetch or push it again.")
+        return self.path(digest)
+
+    def read(self, digest: str, label: str) -> bytes:
+        return self.intact_path(digest, label).read_bytes()
 
     def keep(self, payload: Payload) -> None:
         """Move a spooled file in, replacing a damaged copy if there is one."""
         target = self.path(payload.digest)
         target.parent.mkdir(exist_ok=True)
         move_into_place(payload.path, target)
+
+    def digests(self, shard: str) -> list[str]:
+        return [path.name for path in (self.home.blobs / shard).glob(f"{shard}*")]
+
+    def delete(self, digest: str) -> None:
+        self.path(digest).unlink(missing_ok=True)

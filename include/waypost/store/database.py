@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.abc import Params, QueryNoTemplate
 from psycopg.conninfo import make_conninfo
+
+if TYPE_CHECKING:
+    from psycopg_pool import ConnectionPool
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -24,15 +27,43 @@ class Database:
 
     def connect(self) -> Connection:
         connection = psycopg.connect(self.conninfo, autocommit=True, fallback_application_name="waypost")
-        # Compare-and-swap needs to see the latest commit, whatever the server's default.
-        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+        _configure(connection)
         return connection
+
+    def pool(self, size: int, checked: bool = False) -> "ConnectionPool[Connection]":
+        """For a long-lived process. Enter it to open it. If `checked`, it lends no connection that has died."""
+        from psycopg_pool import ConnectionPool
+
+        settings = {"autocommit": True, "fallback_application_name": "waypost"}
+        return ConnectionPool(
+            self.conninfo,
+            kwargs=settings,
+            configure=_configure,
+            min_size=min(4, size),
+            max_size=size,
+            open=False,
+            check=ConnectionPool.check_connection if checked else None,
+        )
+
+
+def _configure(connection: Connection) -> None:
+    # Compare-and-swap needs to see the latest commit, whatever the server's default.
+    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
 
 
 def scalar(connection: Connection, query: QueryNoTemplate, params: Params | None = None) -> Any:
     """The first value of the first row, or None without a row."""
     row = connection.execute(query, params).fetchone()
     return row[0] if row else None
+
+
+def lock_until_commit(connection: Connection, name: str, shared: bool = False) -> None:
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    connection.execute(f"SELECT {function}(hashtextextended(%s, 0))", (f"waypost:{name}",))
+
+
+def try_lock_until_closed(connection: Connection, name: str) -> bool:
+    return bool(scalar(connection, "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", (f"waypost:{name}",)))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A DuckDB session with bounded memory, where the bulk work happens."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +68,28 @@ class Duck:
 
     def count(self, table: str) -> int:
         return int(self.value(f"SELECT count(*) FROM {quoted(table)}"))
+
+    @contextmanager
+    def streamed(self, view: str, names: Sequence[str], batches: Iterator[list[pa.Array]]) -> Iterator[None]:
+        """Within the block, one statement can read these batches of text as `view`."""
+        schema = pa.schema((name, pa.string()) for name in names)
+        failures = []
+
+        def records() -> Iterator[pa.RecordBatch]:
+            try:
+                yield from (pa.record_batch(columns, schema) for columns in batches)
+            except Exception as error:
+                # DuckDB would pass on its text alone.
+                failures.append(error)
+                raise
+
+        self.connection.register(view, pa.RecordBatchReader.from_batches(schema, records()))
+        try:
+            yield
+        except duckdb.Error as error:
+            raise failures[0] if failures else error from None
+        finally:
+            self.connection.unregister(view)
 
     def create(self, table: str, content: pa.Table) -> None:
         self.connection.register("incoming", content)

@@ -1,10 +1,14 @@
 """Versioned migrations: each file of `sql/migrations` runs once, in order, in its own transaction."""
 
+import logging
+
 import psycopg
 
 from waypost.errors import RefusedError
 from waypost.store.database import Connection, advisory_lock, scalar
 from waypost.store.sql_files import SQL_ROOT, sql_file
+
+log = logging.getLogger(__name__)
 
 
 def migrate(connection: Connection) -> list[str]:
@@ -23,6 +27,7 @@ def migrate(connection: Connection) -> list[str]:
                     f"Migration {name} failed: {error.diag.message_primary}. The database needs the PostGIS "
                     "extension (CREATE EXTENSION postgis, as a superuser) and a role that may create schemas."
                 ) from None
+            log.info("Applied migration %s", name)
     return pending
 
 

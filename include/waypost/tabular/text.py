@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
-
 from waypost.errors import BadInputError
 
 _CHUNK_BYTES = 1 << 20
@@ -27,6 +25,9 @@ def utf8_chunks(stream: IO[bytes], label: str) -> Iterator[bytes]:
         if chunk[-1:].isascii() and len(chunk) % 2 == 0:
             break
         chunk += stream.read(1)
+    # Imported here, because most feeds are ASCII and `waypost fingerprint` should start quickly.
+    import charset_normalizer
+
     guess = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False)
     encoding = next((name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in guess)), None)
     if encoding is None:

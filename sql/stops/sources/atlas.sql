@@ -1,5 +1,7 @@
+CREATE TABLE atlas_cells AS FROM atlas_csv;
+
 SELECT reject('The ATLAS row of ' || coalesce(sloid, 'no sloid') || ' has more values than the header has columns.')
-FROM atlas_csv
+FROM atlas_cells
 WHERE has_surplus;
 
 -- Every row, with the validity filter left for the day of the run.
@@ -17,7 +19,7 @@ SELECT
     servicePointBusinessOrganisationAbbreviationEn AS operator,
     servicePointBusinessOrganisation AS sboid,
     servicePointBusinessOrganisationDescriptionEn AS operator_name
-FROM atlas_csv;
+FROM atlas_cells;
 
 SELECT reject('The ATLAS row of ' || coalesce(sloid, official_name, number, 'no name') || ' has no ' || absent || '.')
 FROM (

@@ -1,0 +1,57 @@
+"""Schedule pipelines through `waypost run`: passing one feed through, and merging and editing two."""
+
+import argparse
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+from command import run_dag, waypost
+from waypost.paths import Home
+from waypost.samples.feeds import CALLS_PER_TRIP, Schedule
+
+CONFIG = """
+assets."a/schedule" = { url = "a.zip", versioning = "gtfs" }
+assets."b/schedule" = { url = "b.zip", versioning = "gtfs" }
+assets.names.url = "names.csv"
+pipelines.rename = { kind = "schedule", slots = { schedule = "a/schedule", stop_names = "names" } }
+[pipelines.merge]
+kind = "schedule"
+slots = { schedule = ["a/schedule", "b/schedule"], stop_names = "names" }
+remove_routes = ["R1"]
+remove_stops = ["b:S30"]
+"""
+
+
+def rezip_seconds(feed):
+    started = time.perf_counter()
+    with (
+        zipfile.ZipFile(feed) as source,
+        zipfile.ZipFile(feed.with_name("copy.zip"), "w", zipfile.ZIP_DEFLATED) as copy,
+    ):
+        for name in source.namelist():
+            with source.open(name) as member, copy.open(name, "w", force_zip64=True) as target:
+                target.writelines(iter(lambda: member.read(1 << 20), b""))
+    return time.perf_counter() - started
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--stop-times", type=int, default=500_000, help="in each feed")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        home, config = Home(folder / "home"), folder / "waypost.toml"
+        config.write_text(CONFIG)
+        (folder / "names.csv").write_text("stop_id,stop_name\n" + "".join(f"S{n},Name {n}\n" for n in range(500)))
+        for seed, vendor in enumerate("ab"):
+            Schedule(arguments.stop_times // CALLS_PER_TRIP, seed).write(folder / f"{vendor}.zip")
+        print(f"Floor, unzipping and zipping one feed: {rezip_seconds(folder / 'a.zip'):.1f} s")
+        waypost(home, config, "run", "housekeeping")
+        for pipeline in ("rename", "merge"):
+            run = run_dag(home, config, f"feed_{pipeline}")
+            print(f"{pipeline}: {run.seconds:.1f} s, {run.memory} ({run.breakdown})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""
+### Housekeeping
+
+Every hour, prunes old pipeline runs and realtime versions, then deletes the blobs that no version names. It keeps each
+asset's latest version, and every version that a kept run or a kept generation was built from. `[housekeeping]` in
+`waypost.toml` sets the ages.
+
+**After a failure** nothing needs doing: the next run catches up. Both tasks are safe to run again.
+
+**A backfill** only repeats today's pruning.
+"""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from airflow.sdk import dag, task
+
+from waypost.clock import ZURICH
+from waypost.orchestration.defaults import DEFAULT_ARGS, on_first_use
+
+if TYPE_CHECKING:
+    from waypost.orchestration import housekeeping_tasks as job
+else:
+    job = on_first_use("waypost.orchestration.housekeeping_tasks")
+
+
+@dag(
+    schedule="17 * * * *",
+    start_date=datetime(2024, 1, 1, tzinfo=ZURICH),
+    catchup=False,
+    max_active_runs=1,
+    default_args=DEFAULT_ARGS,
+    doc_md=__doc__,
+    tags=["waypost"],
+)
+def housekeeping() -> None:
+    @task(multiple_outputs=False)
+    def prune_versions() -> dict[str, int]:
+        return job.prune_versions()
+
+    @task
+    def prune_blobs() -> int:
+        return job.prune_blobs()
+
+    prune_versions() >> prune_blobs()
+
+
+housekeeping()

@@ -1,0 +1,77 @@
+"""`waypost.toml`: its shape and its validation."""
+
+import tomllib
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError, model_validator
+
+from waypost.config.assets import AssetConfig
+from waypost.config.base import AssetKey, Section, describe_invalid
+from waypost.config.jobs import AlertsConfig, HousekeepingConfig, PlacesConfig, StopsConfig
+from waypost.config.pipelines import PipelineConfig, PipelineName
+from waypost.config.wiring import Wiring
+from waypost.errors import RefusedError
+from waypost.tabular.text import read_text
+
+__all__ = [
+    "AssetConfig",
+    "Config",
+    "PipelineConfig",
+    "PlacesConfig",
+    "describe_invalid",
+    "load_config",
+    "load_config_if_any",
+]
+
+
+class Config(Section):
+    assets: dict[AssetKey, AssetConfig] = {}
+    pipelines: dict[PipelineName, PipelineConfig] = {}
+    stops: StopsConfig = StopsConfig()
+    places: PlacesConfig | None = None
+    housekeeping: HousekeepingConfig = HousekeepingConfig()
+    alerts: AlertsConfig = AlertsConfig()
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.assets, self.pipelines)
+
+    def asset(self, key: str) -> AssetConfig:
+        """An input or an output, with the defaults that its slots imply."""
+        if key not in self.wiring.assets:
+            raise RefusedError(f'There is no asset {key}. Declare it in waypost.toml as [assets."{key}"].')
+        return self.wiring.assets[key]
+
+    @property
+    def missing_stops_assets(self) -> list[str]:
+        return [key for key in self.stops.asset_keys.values() if key not in self.assets]
+
+    @model_validator(mode="after")
+    def _sections_fit_together(self) -> Self:
+        if "stops" in self.model_fields_set and self.missing_stops_assets:
+            raise ValueError(f"[stops] needs assets that are not defined: {', '.join(self.missing_stops_assets)}")
+        _ = self.wiring
+        return self
+
+
+def load_config(path: Path) -> Config:
+    """The same object for as long as the file says the same."""
+    if not path.is_file():
+        raise RefusedError(f"There is no configuration at {path}. Run `waypost init` or set WAYPOST_CONFIG.")
+    return _parse(path, read_text(path, path.name))
+
+
+def load_config_if_any(path: Path) -> Config:
+    return load_config(path) if path.is_file() else Config()
+
+
+@lru_cache(maxsize=2)
+def _parse(path: Path, text: str) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(text), context={"folder": path.parent})
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise RefusedError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise RefusedError(f"{path}: {describe_invalid(error)}") from None

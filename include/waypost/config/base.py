@@ -1,0 +1,37 @@
+"""What the sections of `waypost.toml` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError, ValidationInfo
+
+AssetKey = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$", max_length=200)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Name each wrong key, but not its value, which may be a secret."""
+    causes = []
+    for problem in error.errors():
+        if problem["type"] == "default_factory_not_called":
+            continue
+        key = ".".join(map(str, problem["loc"]))
+        message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        causes.append(f"{key}: {message}".removeprefix(": ").replace("Value error, ", ""))
+    return "; ".join(causes)
+
+
+def resolved(location: str, info: ValidationInfo, allow_s3: bool = False) -> str:
+    """A URL as it is, and a path made absolute."""
+    if "://" not in location:
+        folder: Path = info.context["folder"] if info.context else Path.cwd()
+        return str(folder / Path(location.replace("\\", "/")).expanduser())
+    if not (allow_s3 and location.startswith("s3://")):
+        try:
+            HttpUrl(location)
+        except ValidationError:
+            raise ValueError(f"must be an http{', s3' * allow_s3} or https URL, or a path") from None
+    return location

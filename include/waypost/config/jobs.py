@@ -1,0 +1,63 @@
+"""The sections `[stops]`, `[places]`, `[housekeeping]` and `[alerts]`."""
+
+from typing import Annotated
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from waypost.config.base import AssetKey, Section, resolved
+
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+
+_OVERTURE_CATALOG = "https://stac.overturemaps.org/catalog.json"
+_OVERTURE_CHANGELOG = "s3://overturemaps-us-west-2/changelog"
+
+
+class StopsConfig(Section):
+    atlas: AssetKey = "ch/atlas"
+    gtfs: AssetKey = "ch/gtfs"
+    osm: AssetKey = "ch/osm"
+    border: AssetKey = "ch/border"
+    border_tolerance_m: float = Field(default=250, ge=0, le=10_000)
+
+    @property
+    def asset_keys(self) -> dict[str, str]:
+        return {"atlas": self.atlas, "gtfs": self.gtfs, "osm": self.osm, "border": self.border}
+
+
+class PlacesConfig(Section):
+    area: tuple[Longitude, Latitude, Longitude, Latitude] | str
+    catalog: str = Field(default=_OVERTURE_CATALOG, repr=False)
+    # A mirror's releases must not be paired with the live changelog unasked.
+    changelog: str | None = Field(
+        default_factory=lambda given: _OVERTURE_CHANGELOG if given.get("catalog") == _OVERTURE_CATALOG else None,
+        repr=False,
+    )
+    keep_releases: int = Field(default=2, ge=1, le=12)
+    churn_threshold: float = Field(default=0.3, ge=0)
+    partition_rows: int = Field(default=500_000, ge=1)
+    reserve_bytes: int = Field(default=128 * 2**20, ge=0)
+    database_bytes: int | None = Field(default=None, gt=0)
+
+    @field_validator("catalog", "changelog")
+    @classmethod
+    def _resolve_path(cls, location: str, info: ValidationInfo) -> str:
+        return resolved(location, info, allow_s3=True)
+
+    @field_validator("area")
+    @classmethod
+    def _check_area(cls, area: tuple[float, ...] | str, info: ValidationInfo) -> tuple[float, ...] | str:
+        if isinstance(area, str):
+            return "planet" if area.lower() == "planet" else resolved(area, info, allow_s3=True)
+        if area[1] >= area[3] or area[0] == area[2]:
+            raise ValueError("must be west, south, east, north, with some width and height")
+        return area
+
+
+class HousekeepingConfig(Section):
+    realtime_hours: float = Field(default=6, gt=0)
+    run_days: float = Field(default=90, gt=0)
+
+
+class AlertsConfig(Section):
+    connection: str = "waypost_alerts"

@@ -1,0 +1,143 @@
+"""What follows from binding assets to pipelines: formats, polling, and who hears of a new version."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from posixpath import dirname
+
+from waypost.config.assets import AssetConfig, Format
+from waypost.config.pipelines import FEED_TYPES, SLOT_FORMATS, PipelineConfig
+
+ID_MAP = "id_map"
+_REALTIME_DEFAULTS = {"timeout_seconds": 10, "max_download_seconds": 30}
+_SMALL_FORMAT_BYTES = 64 * 2**20
+
+
+def output_key(pipeline: str, part: str | None = None) -> str:
+    return f"out/{pipeline}/{part}" if part else f"out/{pipeline}"
+
+
+def dag_id(pipeline: str) -> str:
+    return f"feed_{pipeline}"
+
+
+@dataclass(frozen=True)
+class Binding:
+    pipeline: str
+    slot: str
+    asset: str
+    required: bool
+    trigger: bool
+
+
+class Wiring:
+    """Raises ValueError for bindings that cannot work."""
+
+    def __init__(self, assets: Mapping[str, AssetConfig], pipelines: Mapping[str, PipelineConfig]) -> None:
+        self.pipelines = pipelines
+        self.producers: dict[str, str] = {}
+        self.assets = dict(assets)
+        for name, pipeline in pipelines.items():
+            self._add_outputs(name, pipeline)
+        self.bindings = {name: self._bind(name, pipeline) for name, pipeline in pipelines.items()}
+        self.listeners: dict[str, list[Binding]] = defaultdict(list)
+        for bindings in self.bindings.values():
+            for binding in bindings:
+                self.listeners[binding.asset].append(binding)
+        self._refuse_cycles()
+        self.assets |= {key: self._effective(key, asset) for key, asset in assets.items()}
+        self.vendors = {name: self._vendors(name, pipeline) for name, pipeline in pipelines.items()}
+
+    @property
+    def dag_ids(self) -> list[str]:
+        return [dag_id(name) for name, pipeline in self.pipelines.items() if pipeline.kind == "schedule"]
+
+    def outputs(self, pipeline: str) -> list[str]:
+        return [key for key, producer in self.producers.items() if producer == pipeline]
+
+    def _add_outputs(self, name: str, pipeline: PipelineConfig) -> None:
+        formats: dict[str, Format | None] = {output_key(name, part): "realtime" for part in FEED_TYPES}
+        if pipeline.kind == "schedule":
+            formats = {output_key(name): "gtfs", output_key(name, ID_MAP): None}
+        for key, kind in formats.items():
+            if key in self.assets:
+                raise ValueError(f"the asset {key} is the output of the pipeline {name}, and takes no section")
+            self.producers[key] = name
+            self.assets[key] = AssetConfig(format=kind, public=pipeline.public and kind is not None)
+
+    def _upstream(self, pipeline: PipelineConfig) -> tuple[str, PipelineConfig] | None:
+        """The pipeline that makes a realtime pipeline's schedule."""
+        keys = pipeline.bound("schedule") if pipeline.kind == "realtime" else []
+        name = self.producers.get(keys[0]) if keys else None
+        return (name, self.pipelines[name]) if name else None
+
+    def _bind(self, name: str, pipeline: PipelineConfig) -> list[Binding]:
+        upstream = self._upstream(pipeline)
+        maps_ids = upstream is not None and upstream[1].changes_ids
+        bindings = []
+        for slot_name, slot in pipeline.slots.items():
+            is_essential = slot_name == "schedule" and (pipeline.kind == "schedule" or maps_ids)
+            by_default = is_essential or slot_name not in SLOT_FORMATS[pipeline.kind]
+            required = by_default if slot.required is None else slot.required
+            for key in slot.assets:
+                if key not in self.assets:
+                    raise ValueError(f"pipelines.{name}: the slot {slot_name} names {key}, which is not defined")
+                bindings.append(Binding(name, slot_name, key, required, slot.trigger))
+        if upstream and maps_ids:
+            bindings.append(Binding(name, ID_MAP, output_key(upstream[0], ID_MAP), False, False))
+        return bindings
+
+    def _refuse_cycles(self) -> None:
+        needs = {
+            name: {self.producers[binding.asset] for binding in bindings if binding.asset in self.producers}
+            for name, bindings in self.bindings.items()
+        }
+        try:
+            TopologicalSorter(needs).prepare()
+        except CycleError as error:
+            raise ValueError(f"pipelines feed each other in a circle: {', '.join(error.args[1])}") from None
+
+    def _effective(self, key: str, asset: AssetConfig) -> AssetConfig:
+        bindings = self.listeners.get(key, [])
+        formats = {SLOT_FORMATS[self.pipelines[bound.pipeline].kind].get(bound.slot) for bound in bindings}
+        formats.update([asset.format, "gtfs" if asset.versioning == "gtfs" else None])
+        formats.discard(None)
+        if len(formats) > 1:
+            raise ValueError(f"the asset {key} cannot be both {' and '.join(sorted(map(str, formats)))}")
+        asset = asset.with_defaults(format=next(iter(formats), None))
+        if asset.format not in (None, "gtfs"):
+            asset = asset.with_defaults(max_bytes=_SMALL_FORMAT_BYTES)
+        if asset.format == "realtime":
+            only_alerts = bool(bindings) and all(bound.slot == "alerts" for bound in bindings)
+            header_age = (600 if only_alerts else 90) if asset.url else None
+            asset = asset.with_defaults(**_REALTIME_DEFAULTS, max_header_age_seconds=header_age)
+        if bindings and asset.url:
+            asset = asset.with_defaults(poll_seconds=20 if asset.format == "realtime" else 3600)
+        if asset.poll_seconds:
+            asset = asset.with_defaults(stale_after_seconds=max(90, 3 * asset.poll_seconds))
+        return asset
+
+    def _vendors(self, name: str, pipeline: PipelineConfig) -> dict[str, str]:
+        """For each realtime input, the schedule feed whose ids it uses."""
+        upstream = self._upstream(pipeline)
+        if upstream is None:
+            return {}
+        feeds = upstream[1].bound("schedule")
+        if chained := [key for key in feeds if key in self.producers and self._ever_renames(self.producers[key])]:
+            raise ValueError(f"pipelines.{name}: ids cannot be followed through two pipelines; bind {chained[0]}")
+        vendors = {}
+        for key in pipeline.realtime_inputs:
+            named = self.assets[key].schedule
+            found = [feed for feed in feeds if (feed == named if named else dirname(feed) == dirname(key))]
+            if len(feeds) > 1 and len(found) != 1:
+                raise ValueError(
+                    f"pipelines.{name}: say whose ids {key} uses, with its schedule = one of {', '.join(feeds)}"
+                )
+            vendors[key] = (found or feeds)[0]
+        return vendors
+
+    def _ever_renames(self, name: str) -> bool:
+        pipeline = self.pipelines[name]
+        earlier = (self.producers[key] for key in pipeline.bound("schedule") if key in self.producers)
+        return pipeline.renames_ids or any(map(self._ever_renames, earlier))

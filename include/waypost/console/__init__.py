@@ -1,0 +1,1 @@
+"""The pages, API and metrics that the Airflow plugin mounts."""

@@ -1,0 +1,88 @@
+"""Does every reference of a feed lead somewhere?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from waypost.feeds.tables import Tables
+from waypost.gtfs import ids, spec
+from waypost.gtfs.reader import require_files
+from waypost.store.duck import quoted
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Findings:
+    errors: list[str]
+    warnings: list[str]
+
+
+def check(tables: Tables) -> Findings:
+    """Raises BadInputError if a core file is missing."""
+    columns = tables.columns()
+    files = [
+        spec.LOCATIONS if table == ids.LOCATIONS_TABLE else f"{table}.txt" for table in columns if tables.count(table)
+    ]
+    require_files(files)
+    return Findings(
+        [*_dangling(tables), *_empty_references(tables), *_timezones(tables)],
+        [*_repeated_keys(tables), *_untimed_ends(tables)],
+    )
+
+
+def _dangling(tables: Tables) -> Iterator[str]:
+    for mention in tables.mentions():
+        if mention.is_in_spec and not mention.defines:
+            column = quoted(mention.column)
+            count, examples = tables.duck.execute(
+                f"SELECT sum(rows), min(id, {_EXAMPLES}) FROM (SELECT {column} AS id, count(*) AS rows"
+                f" FROM {tables.name(mention.table)} WHERE {mention.condition} AND {column} NOT NULL GROUP BY 1)"
+                f" ANTI JOIN {tables.defined(mention.kind)} AS known USING (id)"
+            )[0]
+            if count:
+                yield (
+                    f"{mention.table}.txt: {count:,} rows have a {mention.column} that the feed does not define,"
+                    f" such as {', '.join(examples)}."
+                )
+
+
+def _empty_references(tables: Tables) -> Iterator[str]:
+    columns = tables.columns()
+    needed = {table: [name for name in names if name.endswith("_id")] for table, names in spec.CORE_COLUMNS.items()}
+    if tables.count("agency") > 1:
+        needed["routes"].append("agency_id")
+    for table in sorted(needed.keys() & columns.keys()):
+        for name in needed[table]:
+            filled = (
+                tables.duck.value(f"SELECT count({name}) FROM {tables.name(table)}") if name in columns[table] else 0
+            )
+            if empty := tables.count(table) - filled:
+                yield f"{table}.txt: {empty:,} rows have no {name}."
+
+
+def _timezones(tables: Tables) -> Iterator[str]:
+    if "agency_timezone" in tables.columns()["agency"]:
+        zones = tables.duck.value("SELECT list_sort(list_distinct(list(agency_timezone))) FROM agency")
+        if len(zones) > 1:
+            yield f"agency.txt: the agencies are in different time zones ({', '.join(zones)}), but a feed has one."
+
+
+def _repeated_keys(tables: Tables) -> Iterator[str]:
+    for table, columns in tables.columns().items():
+        key = [name for name in spec.TABLES[table].key if name in columns] if table in spec.TABLES else []
+        if key:
+            listed = ", ".join(map(quoted, key))
+            keyed = f"FROM {tables.name(table)} WHERE coalesce({listed}) NOT NULL"
+            if count := tables.duck.value(f"SELECT count(*) - count(DISTINCT ({listed})) {keyed}"):
+                yield f"{table}.txt: {count:,} rows repeat the {', '.join(key)} of another."
+
+
+def _untimed_ends(tables: Tables) -> Iterator[str]:
+    """Removing a terminus can leave a trip that starts or ends at an interpolated stop."""
+    times = [name for name in tables.columns()["stop_times"] if name in spec.TIMES]
+    timed = f"coalesce({', '.join(times)}) NOT NULL" if times else "false"
+    order = "try_cast(stop_sequence AS DOUBLE)"
+    is_timed = f"arg_min({timed}, {order}) AND arg_max({timed}, {order})"
+    query = f"SELECT trip_id FROM stop_times GROUP BY 1 HAVING NOT ({is_timed})"
+    if count := tables.duck.value(f"SELECT count(*) FROM ({query})"):
+        yield f"stop_times.txt: {count:,} trips have no time at their first or last stop."

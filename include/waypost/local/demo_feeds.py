@@ -1,0 +1,68 @@
+"""The demo's last part: the feed pipelines under `waypost up`."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from waypost.config import load_config
+from waypost.errors import RefusedError
+from waypost.local.api import AirflowApi
+from waypost.local.deployment import Deployment
+from waypost.local.server import free_port, started
+from waypost.registry import catalog, runs, versioning, windows
+from waypost.registry.context import Registry, registry_on
+from waypost.registry.fetching import fetch_asset
+from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES
+from waypost.store.database import Connection
+
+_ROUNDS = 3
+_PATIENCE_SECONDS = 300
+
+
+def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[str], object]) -> None:
+    config = load_config(deployment.config)
+    for name, schedule in SCHEDULES.items():
+        (sources / name).mkdir(parents=True)
+        schedule.write(sources / name / "schedule")
+    say("\n== Seven assets feed four pipelines: one push, then three rounds of fetches")
+    with deployment.database().connect() as connection, registry_on(connection, deployment.home, config) as registry:
+        versioning.push(registry, OVERRIDES, [b"stop_id,stop_name\nS1,Market Square\n"])
+        _fetch_round(registry, sources, 1, say)
+        with started(deployment, free_port(), say) as (url, _):
+            for number in range(2, _ROUNDS + 1):
+                _wait_for_runs(connection)
+                _fetch_round(registry, sources, number, say)
+            _wait_for_runs(connection)
+            versions = sum(count for key, count in catalog.count_versions(connection).items() if key in config.assets)
+            say(f"=> feeds: {versions} input versions. Runs: {_run_counts(registry, connection)}.")
+
+            say("\n== A second push, through the API, starts one run of each schedule pipeline")
+            with AirflowApi.logged_in(url, deployment.admin_password()) as api:
+                api.push(OVERRIDES, b"stop_id,stop_name\nS1,Market Square\nS2,Old Town\nS999,Nowhere\n")
+            _wait_for_runs(connection)
+            for warning in runs.recent(connection, "schedule-prod")[0].report["warnings"]:
+                say(f"    {warning}")
+            say(f"=> fan-out: Runs: {_run_counts(registry, connection)}.")
+
+
+def _fetch_round(registry: Registry, sources: Path, number: int, say: Callable[[str], object]) -> None:
+    for name, schedule in SCHEDULES.items():
+        for feed in REALTIME_FEEDS:
+            (sources / name / feed).write_bytes(getattr(schedule, feed)(int(time.time())))
+    outcomes = [fetch_asset(registry, key).outcome for key, asset in registry.config.assets.items() if asset.url]
+    say(f"    round {number}: {len(outcomes)} fetches, {outcomes.count('new')} new versions")
+
+
+def _wait_for_runs(connection: Connection) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while windows.open_windows(connection):
+        if time.monotonic() > deadline:
+            raise RefusedError("The demo's pipelines did not run. See the logs in its home.")
+        time.sleep(0.1)
+
+
+def _run_counts(registry: Registry, connection: Connection) -> str:
+    recent = {name: runs.recent(connection, name, 10) for name in sorted(registry.config.pipelines)}
+    if failed := [run.error for found in recent.values() for run in found if run.error]:
+        raise RefusedError(f"A pipeline of the demo failed: {failed[0]}")
+    return ", ".join(f"{name} {len(found)}" for name, found in recent.items())

@@ -1,0 +1,39 @@
+"""Alerts wait in Postgres until the webhook has taken them, in order."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from waypost import clock
+from waypost.errors import UnreachableError
+from waypost.store.database import Connection
+
+log = logging.getLogger(__name__)
+
+# False if no webhook is set up. Raises UnreachableError if it did not take the alert.
+Send = Callable[[dict[str, Any]], bool]
+_GIVE_UP_AFTER = timedelta(hours=24)
+
+
+def add(connection: Connection, event: str, subject: str, text: str) -> None:
+    log.warning("%s", text)
+    connection.execute("INSERT INTO waypost.alerts (event, subject, text) VALUES (%s, %s, %s)", (event, subject, text))
+
+
+def deliver(connection: Connection, send: Send) -> None:
+    """Each is sent at least once. Its id lets a receiver tell a repeat."""
+    oldest = "SELECT id, at, event, subject, text FROM waypost.alerts WHERE delivery = 'pending' ORDER BY id LIMIT 1"
+    while True:
+        with connection.transaction():
+            row = connection.execute(f"{oldest} FOR UPDATE").fetchone()
+            if row is None:
+                return
+            alert = dict(zip(("id", "at", "event", "subject", "text"), row, strict=True))
+            try:
+                delivery = "sent" if send(alert | {"at": clock.iso(alert["at"])}) else "no_webhook"
+            except UnreachableError:
+                if clock.now() - alert["at"] < _GIVE_UP_AFTER:
+                    raise
+                delivery = "given_up"
+            connection.execute("UPDATE waypost.alerts SET delivery = %s WHERE id = %s", (delivery, alert["id"]))

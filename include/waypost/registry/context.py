@@ -1,0 +1,44 @@
+"""What the registry's operations work with."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from waypost.config import Config
+from waypost.paths import Home
+from waypost.registry.credentials import Secrets, no_secrets
+from waypost.store.blobs import Blobs
+from waypost.store.database import Connection
+from waypost.store.files import scratch_folder
+
+
+@dataclass(frozen=True)
+class Registry:
+    # A connection is borrowed briefly and never across a download, so that slow servers cannot use up the pool.
+    connect: Callable[[], AbstractContextManager[Connection]]
+    home: Home
+    config: Config
+    scratch: Path
+    secrets: Secrets = no_secrets
+
+    @property
+    def blobs(self) -> Blobs:
+        return Blobs(self.home)
+
+    @contextmanager
+    def spare_file(self) -> Iterator[Path]:
+        path = self.scratch / secrets.token_hex(8)
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def registry_on(
+    connection: Connection, home: Home, config: Config, secrets: Secrets = no_secrets
+) -> Iterator[Registry]:
+    with scratch_folder(home) as scratch:
+        yield Registry(lambda: nullcontext(connection), home, config, scratch, secrets)

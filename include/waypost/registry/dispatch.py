@@ -1,0 +1,87 @@
+"""Start each pipeline's run when its window closes."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from waypost.registry import runs, windows
+from waypost.registry.context import Registry
+from waypost.store.database import Connection
+
+log = logging.getLogger(__name__)
+
+_RECHECK_SECONDS = 0.25
+_AFTER_ERROR_SECONDS = 2.0
+_RETRIGGER_SECONDS = 30
+
+
+class Scheduler(Protocol):
+    """Airflow, as far as the host needs it."""
+
+    def is_busy(self, pipeline: str) -> bool:
+        """Whether the pipeline's DAG has a run that is queued or running."""
+
+    def past_tries(self, pipeline: str, window: int) -> tuple[int, float]:
+        """How many runs were triggered for this window, and how many seconds ago the last one ended."""
+
+    def trigger(self, pipeline: str, window: int, attempt: int) -> None:
+        """Triggering the same attempt twice makes one run."""
+
+
+@dataclass
+class Dispatcher:
+    run_realtime: Callable[[Registry, str], object]
+    scheduler: Scheduler
+    workers: ThreadPoolExecutor
+    # Airflow's database may be slow or down, which must not hold up realtime.
+    triggers: ThreadPoolExecutor
+    _busy: dict[str, Future[None]] = field(default_factory=dict)
+    _not_before: dict[str, float] = field(default_factory=dict)
+
+    def dispatch(self, registry: Registry, connection: Connection) -> float:
+        """Start what is due. Returns the seconds until something else may be."""
+        self._busy = {name: future for name, future in self._busy.items() if not future.done()}
+        wait = 1.0
+        for name, window in windows.open_windows(connection).items():
+            if (pipeline := registry.config.pipelines.get(name)) is None:
+                continue
+            remaining = max(window.closes_in(pipeline), self._not_before.get(name, 0) - time.monotonic())
+            if remaining <= 0 and name not in self._busy:
+                pool = self.workers if pipeline.kind == "realtime" else self.triggers
+                self._busy[name] = pool.submit(self._start, registry, name)
+            # What arrives during a run is looked at again as soon as that may have ended.
+            wait = min(wait, remaining if remaining > 0 else 0.03)
+        return wait
+
+    def _start(self, registry: Registry, name: str) -> None:
+        pause = 0.0
+        try:
+            if registry.config.pipelines[name].kind == "realtime":
+                self.run_realtime(registry, name)
+            else:
+                pause = _RECHECK_SECONDS
+                self._trigger(registry, name)
+        except Exception as error:
+            pause = _AFTER_ERROR_SECONDS
+            log.warning("%s did not start, and its window stays open: %s", name, error)
+        self._not_before[name] = time.monotonic() + pause
+
+    def _trigger(self, registry: Registry, name: str) -> None:
+        """The window stays open until a run has covered it, so no state of Airflow's can lose it."""
+        # Asked first: once no run is under way, whatever is still in the window is owed one.
+        if self.scheduler.is_busy(name):
+            return
+        with registry.connect() as connection:
+            window = windows.closed_window(connection, registry.config, name)
+            if window is None:
+                return
+            snapshot = runs.take_snapshot(connection, registry.config, name)
+            if runs.waiting_for(registry.config, snapshot):
+                windows.cover(connection, snapshot.arrivals)
+                return
+        tries, ended_ago = self.scheduler.past_tries(name, window.last_arrival)
+        if not tries or ended_ago > _RETRIGGER_SECONDS * 2 ** min(tries - 1, 7):
+            self.scheduler.trigger(name, window.last_arrival, tries + 1)

@@ -1,0 +1,64 @@
+"""How fresh each asset is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from psycopg.rows import class_row
+
+from waypost.config import AssetConfig, Config
+from waypost.registry import alerts
+from waypost.store.database import Connection
+from waypost.store.sql_files import sql_file
+
+
+@dataclass(frozen=True)
+class AssetState:
+    key: str
+    announced_stale: bool
+    version: int | None
+    digest: str | None
+    size: int | None
+    changed_at: datetime | None
+    facts: dict[str, Any]
+    last_success_at: datetime | None
+    last_attempt_at: datetime | None
+    last_outcome: str | None
+    error: str | None
+    silent_seconds: float
+    header_age_seconds: float | None
+
+    def stale_because(self, asset: AssetConfig) -> str | None:
+        if asset.stale_after_seconds is None:
+            # With no time limit, a fetched asset is stale from its first failure.
+            if self.error and asset.url:
+                return self.error
+        elif self.silent_seconds > asset.stale_after_seconds:
+            return f"Nothing good has arrived for {self.silent_seconds:,.0f} s. {self.error or ''}".strip()
+        # A frozen feed still answers.
+        if asset.max_header_age_seconds and (self.header_age_seconds or 0) > asset.max_header_age_seconds:
+            return f"Its realtime header is {self.header_age_seconds:,.0f} s old."
+        return None
+
+
+def asset_states(connection: Connection) -> list[AssetState]:
+    with connection.cursor(row_factory=class_row(AssetState)) as cursor:
+        return cursor.execute(sql_file("registry/states")).fetchall()
+
+
+def announce_changes(connection: Connection, config: Config, had_its_chance: Callable[[AssetState], bool]) -> None:
+    """Raise an alert for each asset that has gone stale or recovered."""
+    for state in asset_states(connection):
+        if state.key not in config.assets:
+            continue
+        reason = state.stale_because(config.asset(state.key))
+        if bool(reason) == state.announced_stale or not had_its_chance(state):
+            continue
+        with connection.transaction():
+            change = (
+                "UPDATE waypost.assets SET announced_stale = %(now)s WHERE key = %(key)s AND announced_stale <> %(now)s"
+            )
+            if connection.execute(change, {"now": bool(reason), "key": state.key}).rowcount:
+                text = f"{state.key} is stale. {reason}" if reason else f"{state.key} has recovered."
+                alerts.add(connection, "stale" if reason else "recovered", state.key, text)

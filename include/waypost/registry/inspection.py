@@ -1,0 +1,77 @@
+"""Whether bytes are what their asset should hold, and what they say."""
+
+import re
+from dataclasses import asdict
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from waypost.errors import BadInputError
+from waypost.gtfs import spec
+from waypost.gtfs.fingerprint import ALGORITHM, fingerprint_feed
+from waypost.gtfs.overrides import TABLE_OF_FORMAT, read_overrides
+from waypost.gtfs.reader import open_feed, require_files
+from waypost.gtfs.realtime import parse_message
+from waypost.registry.catalog import Version
+from waypost.registry.context import Registry
+from waypost.store.blobs import Payload, fingerprint
+from waypost.store.database import scalar
+
+Facts = dict[str, Any]
+
+_HTML = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype\s+html|html|head|body)", re.I | re.S
+)
+
+
+def inspect(registry: Registry, key: str, payload: Payload, latest: Version | None) -> Facts:
+    """Raises BadInputError for bytes that must not become a version."""
+    _reject_placeholder(payload)
+    kind = registry.config.asset(key).format
+    if kind == "gtfs":
+        facts = feed_facts(registry, key, payload)
+        require_files(facts["files"], _needed_files(registry, key, latest))
+        if facts["faults"] and key in registry.config.wiring.listeners:
+            raise BadInputError(facts["faults"][0])
+        return facts
+    if kind == "realtime":
+        message = parse_message(payload.path.read_bytes())
+        return {"header_timestamp": message.header.timestamp or None, "entities": len(message.entity)}
+    return {"rows": len(read_overrides(payload.path, TABLE_OF_FORMAT[kind]).rows)} if kind else {}
+
+
+def feed_facts(registry: Registry, key: str, payload: Payload) -> Facts:
+    asset = registry.config.asset(key)
+    known = (payload.digest, fingerprint(ALGORITHM, asset.feed_path, asset.ignore_non_spec))
+    with registry.connect() as connection:
+        facts = scalar(connection, "SELECT facts FROM waypost.inspections WHERE (digest, rules) = (%s, %s)", known)
+    if facts is None:
+        with open_feed(payload.path, asset.feed_path) as feed:
+            facts = asdict(fingerprint_feed(feed, asset.ignore_non_spec))
+        facts["fingerprint"] = facts.pop("value")
+        with registry.connect() as connection:
+            connection.execute(
+                "INSERT INTO waypost.inspections VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", (*known, Jsonb(facts))
+            )
+    return dict(facts)
+
+
+def _needed_files(registry: Registry, key: str, latest: Version | None) -> list[tuple[str, ...]]:
+    """A feed that is only ever merged may be partial, but may not lose a core file that it had."""
+    config = registry.config
+    partial, bindings = config.asset(key).partial, config.wiring.listeners.get(key, [])
+    is_merged = [len(config.pipelines[binding.pipeline].bound(binding.slot)) > 1 for binding in bindings]
+    if partial is None and is_merged and all(is_merged):
+        had = set(latest.facts.get("files", ()) if latest else ())
+        return [group for group in spec.CORE_FILES if had & set(group)]
+    return [] if partial else list(spec.CORE_FILES)
+
+
+def _reject_placeholder(payload: Payload) -> None:
+    """Servers answer 200 with a login page, a maintenance notice or nothing at all."""
+    with payload.path.open("rb") as stream:
+        start = stream.read(2048)
+    if payload.size == len(start) and not start.strip():
+        raise BadInputError("The source sent an empty body.")
+    if _HTML.match(start):
+        raise BadInputError("The source sent an HTML page instead of data.")

@@ -1,0 +1,63 @@
+"""Housekeeping: old runs, then the versions that nothing needs, then the blobs that no version names."""
+
+from waypost.config import Config
+from waypost.store.blobs import SHARDS, Blobs
+from waypost.store.database import Connection, lock_until_commit
+from waypost.store.sql_files import sql_file
+
+_DAY = 86_400
+
+
+def prune_runs(connection: Connection, config: Config) -> int:
+    keep = config.housekeeping
+    limits = {"realtime_seconds": keep.realtime_hours * 3600, "run_seconds": keep.run_days * _DAY}
+    for table, column in (("alerts", "at"), ("inspections", "created_at"), ("pauses", "until")):
+        old = f"DELETE FROM waypost.{table} WHERE {column} < now() - make_interval(secs => %(run_seconds)s)"
+        connection.execute(old, limits)
+    return connection.execute(sql_file("registry/prune_runs"), limits).rowcount
+
+
+def prune_versions(connection: Connection, config: Config) -> int:
+    seconds = _kept_seconds(connection, config)
+    limits = {"assets": list(seconds), "seconds": [float(age) for age in seconds.values()]}
+    pruned = connection.execute(sql_file("registry/prune_versions"), limits).rowcount
+    connection.execute(sql_file("registry/prune_fetches"), limits)
+    return pruned
+
+
+def prune_blobs(connection: Connection, blobs: Blobs) -> int:
+    def unnamed(digests: list[str]) -> list[str]:
+        query = (
+            "SELECT stored FROM unnest(%s::text[]) AS stored"
+            " WHERE NOT EXISTS (SELECT FROM waypost.asset_versions WHERE digest = stored)"
+        )
+        return [digest for (digest,) in connection.execute(query, (digests,))] if digests else []
+
+    deleted = 0
+    for shard in SHARDS:
+        candidates = unnamed(blobs.digests(shard))
+        # Few at a time, since a writer to this shard waits meanwhile.
+        for start in range(0, len(candidates), 100):
+            with connection.transaction():
+                lock_until_commit(connection, f"blobs:{shard}")
+                for digest in unnamed(candidates[start : start + 100]):
+                    blobs.delete(digest)
+                    deleted += 1
+    return deleted
+
+
+def _kept_seconds(connection: Connection, config: Config) -> dict[str, float]:
+    """Other assets keep every version. One that has left the configuration is realtime if its versions say so."""
+    realtime = config.housekeeping.realtime_hours * 3600
+    known_realtime = "SELECT DISTINCT asset FROM waypost.asset_versions WHERE facts ? 'header_timestamp'"
+    seconds = {key: realtime for (key,) in connection.execute(known_realtime)}
+    job_inputs = set(config.stops.asset_keys.values())
+    for key, asset in config.wiring.assets.items():
+        is_by_time = asset.versioning == "timestamp" and asset.format is None and key not in job_inputs
+        if asset.keep_days:
+            seconds[key] = asset.keep_days * _DAY
+        elif asset.format == "realtime" or is_by_time:
+            seconds[key] = realtime
+        elif key in config.wiring.producers:
+            seconds[key] = config.housekeeping.run_days * _DAY
+    return seconds

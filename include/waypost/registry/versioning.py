@@ -1,0 +1,135 @@
+"""Bytes into versions: the one way in, for fetches, pushes and pipelines' outputs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from waypost import clock
+from waypost.errors import BadInputError, BusyError, RefusedError, TooLargeError, UnreachableError
+from waypost.registry import catalog, windows
+from waypost.registry.catalog import Fetch, Response, Version
+from waypost.registry.context import Registry
+from waypost.registry.inspection import Facts, feed_facts, inspect
+from waypost.store.blobs import Payload, spool
+from waypost.store.database import Connection, lock_until_commit, scalar
+
+Check = Callable[[Payload], object]
+PUSHED = "push"
+MAX_PUSHES_A_MINUTE = 600
+
+
+def push(registry: Registry, key: str, chunks: Iterable[bytes], declared_size: int = 0) -> dict[str, Any]:
+    """Returns the version that is now the latest, and whether it is new."""
+    asset = registry.config.asset(key)
+    if producer := registry.config.wiring.producers.get(key):
+        raise RefusedError(f"{key} is written by the pipeline {producer}, and cannot be pushed.")
+    with registry.connect() as connection:
+        _require_calm(connection, key)
+    fetch = Fetch(key, "invalid", None, clock.now(), clock.now(), PUSHED, PUSHED, Response())
+    with recording_failure(registry, lambda: fetch), registry.spare_file() as target:
+        payload = spool(_bounded(chunks, declared_size, asset.max_bytes), target)
+        # A push counts from its end, so that of two the one that finished last is the latest.
+        fetch = admit(registry, replace(fetch, started_at=clock.now()), payload)
+    with registry.connect() as connection:
+        version = catalog.get_version(connection, fetch.version or 0)
+    described = {"asset": key, "version": version.id, "new": fetch.outcome == "new", "digest": version.digest}
+    return described | {"size": version.size, "warnings": version.facts.get("warnings", [])}
+
+
+def admit(registry: Registry, fetch: Fetch, payload: Payload, check: Check | None = None) -> Fetch:
+    """Judge the bytes, make them the latest version if they are new, and record the fetch."""
+    key, asset = fetch.asset, registry.config.asset(fetch.asset)
+    with registry.connect() as connection:
+        latest = catalog.latest_version(connection, key)
+    while True:
+        is_known = latest is not None and latest.digest == payload.digest
+        facts = latest.facts if latest and is_known else inspect(registry, key, payload, latest)
+        is_same = is_known or (asset.versioning == "gtfs" and _says_the_same(registry, latest, facts))
+        if check and not is_same:
+            check(payload)
+        with registry.connect() as connection, connection.transaction():
+            catalog.register(connection, key, lock=True)
+            judged_against, latest = latest, catalog.latest_version(connection, key)
+            if latest != judged_against:
+                continue
+            fetch = replace(fetch, finished_at=clock.now())
+            if latest and _was_overtaken(connection, fetch):
+                return replace(fetch, outcome="unchanged", version=latest.id)
+            if latest and is_same and asset.versioning != "timestamp":
+                if is_known and not registry.blobs.is_intact(latest.digest):
+                    registry.blobs.keep(payload)
+                fetch = replace(fetch, outcome="unchanged", version=latest.id)
+            else:
+                version = add_version(registry, connection, key, payload, facts, is_first=latest is None)
+                fetch = replace(fetch, outcome="new", version=version)
+            catalog.record_fetch(connection, fetch)
+            return fetch
+
+
+def add_version(
+    registry: Registry, connection: Connection, key: str, payload: Payload, facts: Facts, is_first: bool
+) -> int:
+    """Within a transaction that holds the asset's lock. The version and its fan-out commit together."""
+    # Housekeeping must not take the blob for unreferenced before this commits.
+    lock_until_commit(connection, f"blobs:{payload.digest[:2]}", shared=True)
+    registry.blobs.keep(payload)
+    version = catalog.add_version(connection, key, payload, facts)
+    bindings = registry.config.wiring.listeners.get(key, ())
+    # A required slot's first version is what the pipeline has been waiting for, even if the slot does not trigger.
+    woken = {binding.pipeline for binding in bindings if binding.trigger or (is_first and binding.required)}
+    windows.arrive(connection, woken, key)
+    return version
+
+
+@contextmanager
+def recording_failure(registry: Registry, attempt: Callable[[], Fetch]) -> Iterator[None]:
+    """Record what goes wrong in the block, and pass it on with the asset's key in front."""
+    try:
+        yield
+    except (RefusedError, UnreachableError) as error:
+        outcome: catalog.Outcome = "invalid" if isinstance(error, BadInputError) else "unreachable"
+        failure = replace(attempt(), outcome=outcome, version=None, finished_at=clock.now(), error=str(error))
+        with registry.connect() as connection:
+            catalog.register(connection, failure.asset)
+            catalog.record_fetch(connection, failure)
+        error.args = (f"{failure.asset}: {error}",)
+        raise
+
+
+def _says_the_same(registry: Registry, latest: Version | None, facts: Facts) -> bool:
+    """The latest version is fingerprinted by today's rules, which may not be those that it was stored under."""
+    if latest is None or not registry.blobs.is_intact(latest.digest):
+        return False
+    held = Payload(registry.blobs.path(latest.digest), latest.digest, latest.size)
+    try:
+        return bool(feed_facts(registry, latest.asset, held)["fingerprint"] == facts["fingerprint"])
+    except BadInputError:
+        return False
+
+
+def _was_overtaken(connection: Connection, fetch: Fetch) -> bool:
+    """A slow download must not land after one that began later."""
+    success = catalog.last_success(connection, fetch.asset)
+    return success is not None and fetch.started_at < success.started_at <= fetch.finished_at
+
+
+def _require_calm(connection: Connection, key: str) -> None:
+    query = (
+        "SELECT finished_at > now() - interval '1 minute' FROM waypost.fetches"
+        " WHERE asset = %s ORDER BY id DESC OFFSET %s LIMIT 1"
+    )
+    if scalar(connection, query, (key, MAX_PUSHES_A_MINUTE - 1)):
+        raise BusyError(f"{key} takes at most {MAX_PUSHES_A_MINUTE} pushes a minute.", retry_after=10)
+
+
+def _bounded(chunks: Iterable[bytes], declared: int, limit: int) -> Iterator[bytes]:
+    too_large = TooLargeError(f"The file is larger than max_bytes ({limit:,}).")
+    if declared > limit:
+        raise too_large
+    received = 0
+    for chunk in chunks:
+        received += len(chunk)
+        if received > limit:
+            raise too_large
+        yield chunk

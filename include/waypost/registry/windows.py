@@ -1,0 +1,75 @@
+"""Debounce windows. Each is the arrivals that no run of its pipeline has covered yet."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from psycopg.rows import class_row
+
+from waypost.config import Config, PipelineConfig
+from waypost.store.blobs import fingerprint
+from waypost.store.database import Connection
+from waypost.store.sql_files import sql_file
+
+CHANNEL = "waypost_arrivals"
+TIMER = "@timer"
+CONFIGURATION = "@configuration"
+
+
+@dataclass(frozen=True)
+class Window:
+    pipeline: str
+    last_arrival: int
+    open_seconds: float
+    # Null when only a timer has fired, which has no burst to wait out.
+    quiet_seconds: float | None
+
+    def closes_in(self, pipeline: PipelineConfig) -> float:
+        if self.quiet_seconds is None:
+            return 0
+        return min(pipeline.debounce_ms / 1000 - self.quiet_seconds, pipeline.max_wait_ms / 1000 - self.open_seconds)
+
+
+def arrive(connection: Connection, pipelines: Collection[str], cause: str) -> None:
+    if pipelines:
+        connection.execute(sql_file("registry/arrive"), (cause, sorted(pipelines), CHANNEL))
+
+
+def open_windows(connection: Connection, pipeline: str | None = None) -> dict[str, Window]:
+    with connection.cursor(row_factory=class_row(Window)) as cursor:
+        cursor.execute(sql_file("registry/windows"), {"pipeline": pipeline, "timer": TIMER})
+        return {window.pipeline: window for window in cursor}
+
+
+def closed_window(connection: Connection, config: Config, pipeline: str) -> Window | None:
+    window = open_windows(connection, pipeline).get(pipeline)
+    return window if window and window.closes_in(config.pipelines[pipeline]) <= 0 else None
+
+
+def cover(connection: Connection, arrivals: Collection[int]) -> None:
+    connection.execute("DELETE FROM waypost.arrivals WHERE id = ANY(%s)", (list(arrivals),))
+
+
+def fire_timers(connection: Connection, config: Config) -> None:
+    timers = {name: pipeline.every_seconds for name, pipeline in config.pipelines.items() if pipeline.every_seconds}
+    if timers:
+        due = connection.execute(sql_file("registry/due_timers"), (list(timers), list(timers.values())))
+        arrive(connection, [name for (name,) in due], TIMER)
+
+
+def adopt(connection: Connection, config: Config) -> None:
+    """A pipeline that is new, or whose settings changed, runs on what its slots hold without waiting for more."""
+    timing = {"debounce_ms", "max_wait_ms", "every_seconds", "public"}
+    with connection.transaction():
+        known: dict[str, str] = dict(connection.execute("SELECT name, definition FROM waypost.pipelines").fetchall())
+        for name, pipeline in config.pipelines.items():
+            definition = fingerprint(pipeline.model_dump(exclude=timing), config.wiring.vendors[name])
+            if known.get(name) != definition:
+                connection.execute(
+                    "INSERT INTO waypost.pipelines VALUES (%s, %s)"
+                    " ON CONFLICT (name) DO UPDATE SET definition = excluded.definition",
+                    (name, definition),
+                )
+                has_run = "SELECT FROM waypost.pipeline_runs WHERE pipeline = %s LIMIT 1"
+                # A pipeline that `waypost run` ran before any host saw it is up to date.
+                if name in known or connection.execute(has_run, (name,)).fetchone() is None:
+                    arrive(connection, [name], CONFIGURATION)

@@ -1,0 +1,68 @@
+"""Which line of a CSV file is its header, and what separates the cells."""
+
+import csv
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+
+from waypost.errors import BadInputError
+
+_SEPARATORS = ",;\t|"
+_WITHIN_LINES = 50
+_WITHIN_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class Header:
+    # Expected columns are spelt as expected, and the others as written.
+    names: list[str]
+    separator: str
+    end: int
+    # Lines above the header that hold several values, and so may be more than a title.
+    passed_over: list[str]
+    # On the first line, separated by commas, and spelt as expected.
+    is_plain: bool
+
+    def require(self, label: str, required: Collection[str], unique: Collection[str] = ()) -> None:
+        if absent := [name for name in required if name not in self.names]:
+            raise BadInputError(f"{label} lacks the column{'s' * (len(absent) > 1)} {', '.join(absent)}.")
+        for name in (*required, *unique):
+            if self.names.count(name) > 1:
+                raise BadInputError(f"{label} has the column {name} more than once.")
+
+
+def find_header(start: bytes, label: str, expected: Collection[str]) -> Header:
+    """The first line that names the most of the expected columns."""
+    spellings = {_folded(name): name for name in expected}
+    lines = (line for line in re.finditer(rb"([^\r\n]+)(?:\r\n|\r|\n)?", start[:_WITHIN_BYTES]) if line[1].strip())
+    texts: list[str] = []
+    best, best_rank = None, (-1, 0, 0)
+    for line in islice(lines, _WITHIN_LINES if expected else 1):
+        text = line[1].decode(errors="ignore")
+        for separator in [found for found in _SEPARATORS if found in text] or ",":
+            cells = _cells(text, separator)
+            known = sum(_folded(cell) in spellings for cell in cells)
+            if (rank := (known, -line.start(), len(cells))) > best_rank:
+                names = [spellings.get(_folded(cell), cell) for cell in cells]
+                above = [text for text in texts if sum(map(bool, _cells(text, separator))) > 1]
+                is_plain = line.start() == 0 and text.replace('"', "") == ",".join(names)
+                best, best_rank = Header(names, separator, line.end(), above, is_plain), rank
+        if best and best_rank[0] >= max(2, len(best.names) / 2):
+            break
+        texts.append(text)
+    if best is None or not best.names:
+        raise BadInputError(f"{label} is empty.")
+    return best
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _folded(name: str) -> str:
+    """`Stop ID`, `STOP_ID` and `stopId` are one name."""
+    return re.sub(r"[\W_]", "", name).casefold()

@@ -1,0 +1,22 @@
+"""Mounts Waypost's pages and API in Airflow's API server."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from airflow.plugins_manager import AirflowPlugin
+
+if TYPE_CHECKING:
+    from starlette.types import Receive, Scope, Send
+
+
+class LazyConsole:
+    """Every Airflow process loads plugins, each task too, and only the API server should pay for this one."""
+
+    async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
+        if scope["type"] != "lifespan":
+            await import_module("waypost.console.app").app(scope, receive, send)
+
+
+class WaypostPlugin(AirflowPlugin):
+    name = "waypost"
+    fastapi_apps = [{"app": LazyConsole(), "url_prefix": "/waypost", "name": "Waypost"}]  # noqa: RUF012

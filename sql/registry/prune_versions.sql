@@ -1,0 +1,19 @@
+-- Age counts from when a version was superseded, so the latest stays, and so does one that a run has just picked.
+WITH needed AS (
+    SELECT jsonb_path_query(slots, '$.*.* ? (@ != null)')::bigint AS id FROM waypost.pipeline_runs
+    UNION
+    SELECT jsonb_path_query(outputs, '$.*')::bigint FROM waypost.pipeline_runs
+    UNION
+    SELECT jsonb_path_query(record, '$.sources.*.version')::bigint FROM waypost.generations WHERE state <> 'dropped'
+), oldest_kept AS (
+    SELECT asset, max(id) AS id
+    FROM waypost.asset_versions
+    JOIN unnest(%(assets)s::text[], %(seconds)s::float[]) AS limits (asset, seconds) USING (asset)
+    WHERE created_at < now() - make_interval(secs => seconds)
+    GROUP BY asset
+)
+DELETE FROM waypost.asset_versions AS versions
+USING oldest_kept
+WHERE versions.asset = oldest_kept.asset
+    AND versions.id < oldest_kept.id
+    AND NOT EXISTS (SELECT FROM needed WHERE needed.id = versions.id)

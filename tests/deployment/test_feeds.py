@@ -1,0 +1,194 @@
+"""An agency's seven assets and four pipelines under one `waypost up`, against a loopback vendor."""
+
+import json
+import queue
+import time
+from dataclasses import replace
+
+import httpx
+import psutil
+import pytest
+
+from support.command import Waypost, wait_for
+from support.feeds import FEED, column, edited, unzipped, zipped
+from support.http import Answer, SourceServer
+from support.scheduler import running
+from waypost.local.postgres import PrivatePostgres
+from waypost.registry import catalog, runs
+from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES, agency_config
+
+PIPELINES = [f"{kind}-{name}" for kind in ("realtime", "schedule") for name in ("prod", "qa")]
+KEY = "vendor-s3cret"
+
+
+class Vendor:
+    """It holds each poll until a round is released, so that rounds can be counted."""
+
+    def __init__(self, server, folder):
+        self.server, self.turns, self.schedules = server, {}, {}
+        for name, schedule in SCHEDULES.items():
+            schedule.write(folder / name)
+            self.schedules[name] = (folder / name).read_bytes()
+            for feed in ("schedule", *REALTIME_FEEDS):
+                self.turns[name, feed] = queue.Queue()
+                server.routes[f"/{name}/{feed}"] = lambda request, place=(name, feed): self._answer(request, *place)
+
+    def _answer(self, request, name, feed):
+        if (name, feed) == ("prod", "schedule") and request.headers.get("X-Key") != KEY:
+            return Answer(401)
+        self.turns[name, feed].get()
+        if feed == "schedule":
+            return Answer(200, self.schedules[name])
+        return Answer(200, getattr(SCHEDULES[name], feed)(int(time.time())))
+
+    def release(self, places=None):
+        for place in places or self.turns:
+            self.turns[place].put(True)
+
+
+class Site:
+    def __init__(self, up, vendor, connection):
+        self.up, self.vendor, self.connection = up, vendor, connection
+        self.qa = replace(up, dag="dags/feed_schedule-qa")
+
+    def count(self, query):
+        return self.connection.execute(f"SELECT count(*) FROM waypost.{query}").fetchone()[0]
+
+    def settled(self):
+        wait_for(lambda: not self.count("arrivals"), pause=0.1)
+        return [self.count(f"pipeline_runs WHERE pipeline = '{name}'") for name in PIPELINES]
+
+    def round(self, places=None):
+        """Once every poll is waiting, so that the round arrives together."""
+        fetched, asked = self.count("fetches"), "fetches WHERE url <> 'push'"
+        wait_for(lambda: len(self.vendor.server.requests) >= self.count(asked) + 6, pause=0.1)
+        self.vendor.release(places)
+        wait_for(lambda: self.count("fetches") == fetched + len(places or self.vendor.turns), pause=0.05)
+
+    def http(self, method, path, user=None, headers=(), **more):
+        login = {"username": user, "password": self.up.password}
+        token = user and httpx.post(f"{self.up.url}/auth/token", json=login).json()["access_token"]
+        headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
+        return httpx.request(method, f"{self.up.url}/waypost/api/assets/{path}", headers=headers, timeout=60, **more)
+
+    def stop_names(self, name):
+        files = unzipped(self.http("GET", f"out/schedule-{name}/latest", "admin").content)
+        return column(files, "stops", "stop_name")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("feeds")
+    waypost = Waypost(folder)
+    with SourceServer(keep_alive=True) as server, SourceServer() as hook:
+        vendor = Vendor(server, folder)
+        patient = "poll_seconds = 0.2\ntimeout_seconds = 900\nmax_download_seconds = 900"
+        config = agency_config(server.url, 0.2).replace("poll_seconds = 0.2", patient)
+        config = config.replace(
+            'prod/schedule"\nversioning', 'prod/schedule"\nconnection = "pims"\nsecret_header = "X-Key"\nversioning'
+        )
+        # A busy test machine must not split a pair.
+        config = config.replace('kind = "realtime"', 'kind = "realtime"\ndebounce_ms = 1500')
+        (folder / "waypost.toml").write_text(config + "[assets.spare]\nstale_after_seconds = 1\n")
+        connections = {
+            "pims": {"conn_type": "http", "password": KEY},
+            "waypost_alerts": hook.answer("/T0/hook", Answer()),
+        }
+        (folder / "secrets.json").write_text(json.dumps(connections))
+        waypost.environment |= {
+            "AIRFLOW__SECRETS__BACKEND": "airflow.secrets.local_filesystem.LocalFilesystemBackend",
+            "AIRFLOW__SECRETS__BACKEND_KWARGS": json.dumps({"connections_file_path": str(folder / "secrets.json")}),
+            "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false",
+        }
+        with (
+            running(waypost, "housekeeping") as up,
+            PrivatePostgres(waypost.home).database("waypost").connect() as connection,
+        ):
+            vendor.hook = hook
+            yield Site(up, vendor, connection)
+
+
+def test_a_push_and_three_rounds_make_fifteen_versions_and_a_second_push_two_runs(site):
+    pushed = site.http("POST", f"{OVERRIDES}/versions", "admin", content=b"stop_id,stop_name\nS0,First")
+    assert (pushed.status_code, pushed.json()["new"]) == (201, True)
+    for number in (1, 2, 3):
+        site.round()
+        assert site.settled() == [number, number, 1, 1]
+    assert site.count("asset_versions WHERE asset NOT LIKE 'out/%'") == 15
+    assert all(len(run.causes) == 2 for run in runs.recent(site.connection, "realtime-qa", 3))
+
+    (site.up.waypost.folder / "names.csv").write_text("stop_id,stop_name\nS0,Second")
+    assert "new (version" in site.up.waypost("push", OVERRIDES, "names.csv")
+    assert site.settled() == [3, 3, 2, 2]
+    assert site.stop_names("qa")[0] == site.stop_names("prod")[0] == "Second"
+    assert [run["state"] for run in site.qa.settled(2)] == ["success"] * 2
+    assets = {asset["name"]: asset for asset in site.up.api.get("assets")["assets"]}
+    assert [task["dag_id"] for task in assets["out/schedule-qa"]["producing_tasks"]] == ["feed_schedule-qa"]
+    assert len(assets[OVERRIDES]["consuming_tasks"]) == 2
+
+
+def test_writing_needs_permission_and_reading_a_login_unless_public(site):
+    versions, body = f"{OVERRIDES}/versions", b"stop_id,stop_name\nS0,Second"
+    assert [site.http("POST", versions, user, content=body).status_code for user in (None, "viewer", "admin")] == [
+        401,
+        403,
+        200,
+    ]
+    assert site.http("POST", versions, "admin", {"Sec-Fetch-Site": "same-site"}, content=body).status_code == 403
+    assert site.http("POST", "nothing/versions", "admin", content=body).status_code == 404
+    assert "lacks the column" in site.http("POST", versions, "admin", content=b"a,b").json()["detail"]
+    assert site.http("POST", versions, "admin", content=iter([b"x" * 2**20] * 65)).status_code == 413
+
+    for key in ("out/schedule-qa", "out/schedule-prod/id_map", "pims/prod/schedule", "nothing"):
+        assert site.http("GET", f"{key}/latest").status_code == 401
+    assert site.http("GET", f"{OVERRIDES}/latest", "viewer").content == body
+    public = site.http("GET", "out/realtime-prod/trip_updates/latest")
+    assert (public.status_code, public.headers["Content-Type"]) == (200, "application/x-protobuf")
+    again = site.http("GET", "out/realtime-prod/trip_updates/latest", headers={"If-None-Match": public.headers["ETag"]})
+    assert (again.status_code, again.content) == (304, b"")
+
+
+def test_killing_the_host_inside_a_window_loses_no_run(site):
+    before = site.settled()
+    (host,) = [child for child in site.up.process.children() if child.cmdline()[-1:] == ["host"]]
+    host.suspend()
+    site.up.api.push(OVERRIDES, b"stop_id,stop_name\nS0,Third")
+    site.up.api.push("pims/qa/trip_updates", SCHEDULES["qa"].trip_updates(int(time.time())))
+    host.resume()
+    time.sleep(0.2)
+    host.kill()
+    psutil.wait_procs([host])
+    assert site.count("arrivals") == 3
+    assert site.settled() == [before[0], before[1] + 1, before[2] + 1, before[3] + 1]
+
+
+def test_a_paused_dag_gets_one_run_that_covers_all_that_arrived(site):
+    before = len(site.qa.settled(1))
+    site.up.api.client.patch(site.qa.dag, json={"is_paused": True}).raise_for_status()
+    site.up.api.push("pims/qa/schedule", zipped(FEED))
+    wait_for(lambda: len(site.qa.runs()) > before)
+    site.up.api.push("pims/qa/schedule", zipped(edited(FEED, "stops.txt", "Mill", "Farm")))
+    site.up.api.client.patch(site.qa.dag, json={"is_paused": False}).raise_for_status()
+    site.settled()
+    assert [run["state"] for run in site.qa.settled(before + 1)[before:]] == ["success"]
+    assert "Farm" in site.stop_names("qa")
+
+
+def test_a_rezipped_real_feed_is_one_version_and_an_incomplete_one_is_refused(site, real_data):
+    def push(name):
+        content = (real_data / f"gtfs/wta-2023-06-{name}.zip").read_bytes()
+        return site.http("POST", "pims/qa/schedule/versions", "admin", content=content)
+
+    nested, flat, incomplete = push("11-nested"), push("12-flat"), push("06-incomplete")
+    assert (flat.json()["version"], flat.json()["new"]) == (nested.json()["version"], False)
+    assert (incomplete.status_code, "lacks agency.txt" in incomplete.text) == (422, True)
+    assert catalog.latest_version(site.connection, "pims/qa/schedule").id == nested.json()["version"]
+    site.settled()
+    assert len(site.stop_names("qa")) > 500
+
+
+def test_housekeeping_runs_alerts_reach_the_webhook_and_no_log_has_a_secret(site):
+    assert site.up.trigger()["state"] == "success"
+    first = site.vendor.hook.requests[0]
+    assert (first.path, json.loads(first.body)["subject"]) == ("/T0/hook", "spare")
+    assert not any(KEY.encode() in log.read_bytes() for log in site.up.waypost.home.root.rglob("*.log"))

@@ -29,6 +29,9 @@ test: setup lint
 bench: setup
 	$(BIN)/python benchmarks/stops.py
 	$(BIN)/python benchmarks/places.py
+	$(BIN)/python benchmarks/fingerprint.py
+	$(BIN)/python benchmarks/schedule.py
+	$(BIN)/python benchmarks/host.py
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from command import WAYPOST, timed
@@ -17,7 +18,8 @@ OURS = REPEAT.format(
     "def call():\n with r.open_feed(Path(sys.argv[1])) as feed: f.fingerprint_feed(feed)\npass"
 )
 THEIRS = REPEAT.format(
-    "import gtfs_digester as g, logging; logging.disable(); call = lambda: g.GTFSArchive.from_zip(sys.argv[1]).fingerprint"
+    "import gtfs_digester as g, logging; logging.disable()\n"
+    "call = lambda: g.GTFSArchive.from_zip(sys.argv[1]).fingerprint"
 )
 
 
@@ -30,9 +32,12 @@ def install_peer(folder):
 
 
 def best(command, times):
-    return min(
-        (timed(command, os.environ | {"PYTHONWARNINGS": "ignore"}) for _ in range(times)), key=lambda run: run.seconds
-    )
+    runs = []
+    for _ in range(times):
+        # gtfs-digester sometimes aborts as it exits.
+        with suppress(SystemExit):
+            runs.append(timed(command, os.environ | {"PYTHONWARNINGS": "ignore"}))
+    return min(runs, key=lambda run: run.seconds)
 
 
 def main():

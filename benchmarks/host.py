@@ -46,7 +46,9 @@ def vendor(running):
         def log_message(self, *_):
             pass
 
-    return ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.handle_error = lambda *_: None
+    return server
 
 
 def config(url, feeds):
@@ -55,7 +57,8 @@ def config(url, feeds):
     for number in range(feeds // 2):
         slots = 'slots.schedule = { asset = "out/plan", trigger = false }\n'
         for feed in ("trip_updates", "vehicle_positions"):
-            text += f'[assets."{number}/{feed}"]\nurl = "{url}/{feed}/{number:04}"\nversioning = "timestamp"\npoll_seconds = 5\n'
+            text += f'[assets."{number}/{feed}"]\nurl = "{url}/{feed}/{number:04}"\n'
+            text += 'versioning = "timestamp"\npoll_seconds = 5\n'
             slots += f'slots.{feed} = "{number}/{feed}"\n'
         text += f'[pipelines.live{number}]\nkind = "realtime"\n{slots}'
     return text
@@ -106,12 +109,9 @@ def main():
                 print(f"{name}: {(cpu_seconds(group) - before[name]) / arguments.seconds:.2f} cores")
             count, (median, p99, worst), paired = connection.execute(LATENCIES, (since,)).fetchone()
             fetches = scalar(connection, "SELECT count(*) FROM waypost.fetches WHERE finished_at > %s", (since,))
-            print(
-                f"{fetches} fetches, {count} runs, {paired} of them of a pair; host memory {host[0].memory_info().rss / 1e9:.2f} GB"
-            )
-            print(
-                f"Last arrival to published, less the debounce: median {median:.0f}, p99 {p99:.0f}, worst {worst:.0f} ms"
-            )
+            print(f"{fetches} fetches, {count} runs, {paired} of them of a pair")
+            print(f"Host memory: {host[0].memory_info().rss / 1e9:.2f} GB")
+            print(f"Latency beyond the debounce: median {median:.0f}, p99 {p99:.0f}, worst {worst:.0f} ms")
 
 
 if __name__ == "__main__":

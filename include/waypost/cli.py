@@ -24,7 +24,7 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _WithoutPandas:
-    """pyarrow loads pandas just to ask whether a value is a pandas one, which takes longer than reading a small feed."""
+    """pyarrow loads pandas just to ask whether a value is a pandas one, which takes longer than a small feed."""
 
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":

@@ -15,7 +15,7 @@ from command import run_dag, waypost
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import Home
 from waypost.samples.overture_mirror import Mirror
-from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, World
+from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, SWITZERLAND, World
 
 PEER_PACKAGES = """
     duckdb==1.5.5 duckdb-extension-postgres-scanner==1.5.5 duckdb-extensions
@@ -29,20 +29,23 @@ BY_ID, IN_BOX = "id = %s", "geometry && ST_Expand(%s::geometry, 0.002)"
 
 
 class Bench:
-    def __init__(self, folder, places, seed):
+    def __init__(self, folder, places, seed, box=SWITZERLAND, files=2):
         self.folder, self.home, self.config = folder, Home(folder / "home"), folder / "waypost.toml"
         for old in (self.home.root, folder / "mirror"):
             shutil.rmtree(old, ignore_errors=True)
-        self.world, self.mirror = World(places, seed), Mirror(folder / "mirror", files=2)
+        self.world, self.mirror = World(places, seed, box), Mirror(folder / "mirror", files)
         self.latest = "2026-01-21.0"
         self.mirror.publish(self.latest, self.world.first)
         self.configure()
 
-    def configure(self, **settings):
-        settings |= {"catalog": str(self.mirror.catalog), "changelog": str(self.mirror.changelog), "area": "planet"}
-        self.config.write_text(
-            "[places]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
-        )
+    def configure(self, sections="", **given):
+        settings = {"catalog": str(self.mirror.catalog), "changelog": str(self.mirror.changelog), "area": "planet"}
+        lines = (f"{key} = {json.dumps(value)}\n" for key, value in (settings | {"search": False} | given).items())
+        self.config.write_text(f"{sections}\n[places]\n{''.join(lines)}")
+
+    def prepare(self):
+        """Create the databases, so that no timed run does."""
+        run_dag(self.home, self.config, "housekeeping")
 
     def next_month(self, churn):
         base, self.latest = self.latest, f"2026-{int(self.latest[5:7]) + 1:02}-21.0"
@@ -50,9 +53,9 @@ class Bench:
 
     def refresh(self, title, **conf):
         """Returns the load step: reading, writing and indexing, without planning, reconciliation and retention."""
-        run = run_dag(self.home, self.config, "places_refresh", conf)
+        run = self.last = run_dag(self.home, self.config, "places_refresh", conf)
         block = json.loads((self.home.data / "stats.json").read_bytes())["places"]
-        load = block["timings"]["partitions"] + block["timings"]["finish"]
+        load = sum(block["timings"].get(step, 0) for step in ("partitions", "finish"))
         print(f"{title}: {block['mode']}, load step {load:.1f} s, whole DAG {run.seconds:.1f} s, {run.memory}")
         print(f"    {run.breakdown}")
         return load

@@ -7,6 +7,9 @@ readers see the previous release. `places.releases` has each release's contract.
 `choose_mode` logs its reason. A `delta` writes only what changed. When it cannot, or a reload is quicker, the run takes
 a `snapshot` instead. If the cause shows only midway, the group `fallback` does that within the same run.
 
+`derive` updates OSM links, search documents and embeddings where their inputs changed, a run of map tiles to a task.
+A new OSM version alone makes a `delta` that loads nothing.
+
 **After a failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
 tasks. Finished partitions are not loaded again, by this run or by the next one for the same release.
 
@@ -43,12 +46,17 @@ Receipt = dict[str, Any]
     params={
         "release": Param(None, type=["null", "string"], description="Such as 2026-11-18.0. Empty for the newest."),
         "force_snapshot": Param(False, type="boolean", description="Reload everything, even if nothing changed."),
+        "rebuild_derived": Param(False, type="boolean", description="Compute links and search from nothing."),
     },
 )
 def places_refresh() -> None:
     @task(multiple_outputs=False)
     def discover() -> Receipt:
         return job.discover()
+
+    @task
+    def fetch_osm() -> str | None:
+        return job.fetch_osm()
 
     @task.sensor(mode="reschedule", poke_interval=5, timeout=48 * 3600)
     def wait_for_turn() -> bool:
@@ -84,6 +92,18 @@ def places_refresh() -> None:
         return job.planned().reconcile()
 
     @task(trigger_rule=ANY_PATH)
+    def plan_derived() -> list[int]:
+        return job.planned().plan_derived()
+
+    @task(multiple_outputs=False)
+    def derive(number: int) -> Receipt:
+        return job.planned().derive(number)
+
+    @task(trigger_rule=ANY_PATH, multiple_outputs=False)
+    def finish_derived() -> Receipt:
+        return job.planned().finish_derived()
+
+    @task
     def publish() -> None:
         job.planned().publish()
 
@@ -105,15 +125,16 @@ def places_refresh() -> None:
 
     discovered = discover()
     planned = preflight(discovered)
-    discovered >> wait_for_turn() >> planned
+    discovered >> fetch_osm() >> wait_for_turn() >> planned
     up_to_date, delta, snapshot = (taken.override(task_id=mode)() for mode in ("up_to_date", "delta", "snapshot"))
     choose_mode(planned) >> [up_to_date, delta, snapshot]
     partitions = list_partitions()
     [delta, snapshot] >> partitions
     reconciled = reconcile()
     [partitions, load_partition.expand(number=partitions)] >> finish_tables() >> reconciled
-    published = publish()
-    [reconciled, fallback(reconciled)] >> published
+    units, published = plan_derived(), publish()
+    [reconciled, fallback(reconciled)] >> units
+    [units, derive.expand(number=units)] >> finish_derived() >> published
     # As a teardown it runs after a failure too, without turning the run green.
     [published, up_to_date] >> apply_retention() >> export_statistics() >> clean_up().as_teardown()
 

@@ -196,6 +196,36 @@ def push(key: str, file: BinaryIO, as_json: bool) -> None:
 
 
 @waypost.command()
+@click.argument("query")
+@click.option("--near", nargs=2, type=float, metavar="LON LAT", help="Rank nearer places higher.")
+@click.option("--meaning", nargs=4, type=float, metavar="W S E N", help="Search by meaning within this box.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def search(
+    query: str,
+    near: tuple[float, float] | None,
+    meaning: tuple[float, float, float, float] | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Find places by name and address, or by meaning."""
+    from waypost.places.searching import render_results, search_by_name
+    from waypost.store.migrations import migrate
+
+    if near and meaning:
+        raise click.UsageError("Give --near or --meaning, not both.")
+    with _deployment() as deployment, deployment.database().connect() as connection:
+        migrate(connection)
+        if meaning:
+            from waypost.places.derived.embeddings import search_by_meaning
+
+            found = search_by_meaning(connection, query, meaning, limit)
+        else:
+            found = search_by_name(connection, query, near, limit)
+    click.echo(json.dumps(found, indent=2, ensure_ascii=False) if as_json else render_results(found))
+
+
+@waypost.command()
 @click.argument("job", type=click.Choice(["stops", "places"]))
 def rollback(job: str) -> None:
     """Serve the generation before the published one again."""

@@ -56,6 +56,10 @@ def render_status(status: Document) -> str:
             f"  {places['mode']}{why}: {places['explanation']}",
             f"  {places['row_count']:,} places" + (f": {counts}" if counts else ""),
         ]
+        lines += [
+            f"  {kind}: {tally['recomputed']:,} recomputed, {tally['kept']:,} kept"
+            for kind, tally in places["derived"].items()
+        ]
     else:
         lines.append("Places: nothing is published yet.")
     if status["assets"]:

@@ -1,4 +1,4 @@
-CREATE VIEW places.releases AS
+CREATE OR REPLACE VIEW places.releases AS
 SELECT
     contract.release,
     id AS generation,
@@ -10,7 +10,9 @@ SELECT
     row_count, schema_version, schema_fingerprint, area,
     -- A mirror's links may be signed.
     regexp_replace(partitions::text, '(://)[^/"]*@|\?[^"\\]*', '\1', 'g')::jsonb AS partitions,
-    timings, licences, datasets, bytes_read
+    timings, licences, datasets, bytes_read,
+    record -> 'derived' -> 'counts' AS derived,
+    (record -> 'sources' -> 'osm' ->> 'version')::bigint AS osm_version
 FROM waypost.generations
 JOIN waypost.heads USING (job),
     jsonb_to_record(record) AS contract (

@@ -34,7 +34,8 @@ FROM (
         pick(['Ab', 'Ber', 'Ca', 'Dor', 'Em', 'Fel', 'Gru', 'Hof', 'Is', 'Kel', 'Lu', 'Mei', 'Ro', 'Sto', 'Tan', 'Wy'], b)
             || pick(['ba', 'chen', 'di', 'fel', 'gen', 'li', 'ma', 'ni', 'ro', 'sa', 'ten', 'vo', 'zü'], b // 16)
             || pick(['', 'ber', 'der', 'gel', 'ker', 'lin', 'mo', 'nat', 'rig', 'sin', 'tal'], b // 256)
-            || pick(['', 'er', 'mann', 'i', 'berg', 'ini', 'et', 'az', 'hof'], b // 4096) AS word,
+            || pick(['', 'er', 'mann', 'i', 'berg', 'ini', 'et', 'az', 'hof'], b // 4096)
+            || pick(['', '', 'a', 'is', 'on', 'us', 'el', 'ia', 'ot', 'en', 'ax', 'um'], b // 65536) AS word,
         pick([
             ['food_and_drink', 'restaurant', 'Restaurant'], ['food_and_drink', 'cafe', 'Café'],
             ['shopping', 'grocery_store', 'Laden'], ['shopping', 'bakery', 'Bäckerei'], ['health_care', 'pharmacy', 'Apotheke'],

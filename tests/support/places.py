@@ -83,7 +83,7 @@ class PlacesJob:
         self.database, self.connection, self.home, self.overture = database, connection, home, overture
         mirror = overture.mirror
         self.settings = {"catalog": str(mirror.catalog), "changelog": str(mirror.changelog), "area": AREA}
-        self.settings |= {"partition_rows": 400} | settings
+        self.settings |= {"partition_rows": 400, "search": False} | settings
 
     @property
     def config(self):
@@ -109,11 +109,17 @@ class PlacesJob:
             refresh.load_partition(number)
         refresh.finish_tables()
 
+    def derive(self, refresh):
+        for number in refresh.plan_derived():
+            refresh.derive(number)
+        refresh.finish_derived()
+
     def finish(self, refresh):
         self.load(refresh)
         if refresh.reconcile():
             self.load(refresh)
             refresh.reconcile()
+        self.derive(refresh)
         refresh.publish()
         self.clean_up()
         retention.purge_closed_rows(self.connection)

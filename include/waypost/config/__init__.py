@@ -52,6 +52,8 @@ class Config(Section):
     def _sections_fit_together(self) -> Self:
         if "stops" in self.model_fields_set and self.missing_stops_assets:
             raise ValueError(f"[stops] needs assets that are not defined: {', '.join(self.missing_stops_assets)}")
+        if self.places and self.places.osm and self.places.osm not in self.assets:
+            raise ValueError(f"[places] osm names {self.places.osm}, which is not defined")
         _ = self.wiring
         return self
 

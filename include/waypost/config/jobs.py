@@ -1,6 +1,6 @@
 """The sections `[stops]`, `[places]`, `[housekeeping]` and `[alerts]`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -38,6 +38,16 @@ class PlacesConfig(Section):
     partition_rows: int = Field(default=500_000, ge=1)
     reserve_bytes: int = Field(default=128 * 2**20, ge=0)
     database_bytes: int | None = Field(default=None, gt=0)
+    search: bool = True
+    osm: AssetKey | None = None
+    link_threshold: float = Field(default=0.5, gt=0, le=1)
+    link_min_confidence: float = Field(default=0.5, ge=0, le=1)
+    embeddings: Literal[False] | Annotated[str, Field(min_length=1)] = False
+
+    @field_validator("embeddings")
+    @classmethod
+    def _resolve_folder(cls, model: Literal[False] | str, info: ValidationInfo) -> Literal[False] | str:
+        return resolved(model, info) if model and model.startswith((".", "/", "~")) else model
 
     @field_validator("catalog", "changelog")
     @classmethod

@@ -7,11 +7,12 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
-from waypost.console import assets_api
+from waypost.console import assets_api, places_api
 from waypost.errors import BadInputError, BusyError, TooLargeError, WaypostError
 
 app = FastAPI(title="Waypost", openapi_url=None)
 app.include_router(assets_api.router)
+app.include_router(places_api.router)
 
 
 @app.exception_handler(WaypostError)

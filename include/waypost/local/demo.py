@@ -14,9 +14,11 @@ from waypost.local.deployment import Deployment
 from waypost.local.postgres import PrivatePostgres
 from waypost.local.runner import RunRequest, run_dag
 from waypost.paths import Home
+from waypost.places.searching import render_results, search_by_name
 from waypost.samples.agency import agency_config
 from waypost.samples.network import SMALL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
+from waypost.samples.osm_places import write_osm_places
 from waypost.samples.overture_mirror import Mirror
 from waypost.samples.overture_world import REALISTIC_MONTH, World
 from waypost.samples.stops import FILES, write_config, write_sources
@@ -26,6 +28,10 @@ _PLACES_SECTION = """
 catalog = "sources/overture/stac/catalog.json"
 changelog = "sources/overture/changelog"
 area = [6.5, 46.0, 10.0, 47.7]
+osm = "sample/osm_places"
+
+[assets."sample/osm_places"]
+url = "sources/osm_places.xml"
 """
 
 
@@ -50,6 +56,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
             if not run_dag(deployment, request, say):
                 return False
             say(_outcome(home, request.dag_id))
+        _show_links_and_search(deployment, say)
         show_feed_pipelines(deployment, home.root / "sources/agency", say)
 
     command = f"WAYPOST_HOME={shlex.quote(str(home.root))} WAYPOST_CONFIG={shlex.quote(str(config))}"
@@ -71,17 +78,38 @@ def _story(sources: Path) -> Iterator[tuple[str, RunRequest]]:
     world, mirror = World(20_000, seed=1), Mirror(sources / "overture", row_group_rows=2000)
     first, second = (f"{clock.today() - timedelta(days=age)}.0" for age in (35, 7))
     mirror.publish(first, world.first)
+    write_osm_places(world.first, sources / "osm_places.xml")
     yield "A first load of a generated Overture release", RunRequest("places_refresh", {})
     mirror.publish(second, world.a_month_after(world.first, REALISTIC_MONTH), base=first)
     yield "The next month's release, with its changelog", RunRequest("places_refresh", {})
 
 
+def _show_links_and_search(deployment: Deployment, say: Callable[[str], object]) -> None:
+    linked = (
+        "SELECT name, osm_type, osm_id, score, ST_X(geometry), ST_Y(geometry) FROM places.osm_links"
+        " JOIN places.current USING (id) WHERE name LIKE 'Bäckerei %' ORDER BY id LIMIT 3"
+    )
+    with deployment.database().connect() as connection:
+        say("\n== Some of places.osm_links")
+        rows = connection.execute(linked).fetchall()
+        for name, kind, number, score, *_ in rows:
+            say(f"{score:.2f}  {name} is the {kind} {number}")
+        name, *_, lon, lat = rows[0]
+        query = f"backrei {name.split()[1][:3].lower()}"
+        say(f"\n== places.search('{query}', {lon}, {lat})")
+        say(render_results(search_by_name(connection, query, (lon, lat), 3)))
+
+
 def _outcome(home: Home, dag_id: str) -> str:
     meta, stats = (json.loads((home.data / name).read_bytes()) for name in ("data_meta.json", "stats.json"))
     if dag_id == "places_refresh":
+        derived = "".join(
+            f"\n   {kind}: {tally['recomputed']:,} recomputed, {tally['kept']:,} kept"
+            for kind, tally in stats["places"]["derived"].items()
+        )
         return (
             "=> {mode}: {release} has {row_count:,} places. {added:,} added, {changed:,} changed, {removed:,} removed."
-        ).format(**stats["places"])
+        ).format(**stats["places"]) + derived
     return (
         f"=> {meta['run_type']}: {len(meta['refresh_scope_tables_rewritten'])} tables rewritten,"
         f" {len(meta['refresh_scope_tables_reused'])} reused."

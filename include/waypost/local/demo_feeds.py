@@ -33,7 +33,8 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
                 _wait_for_runs(connection)
                 _fetch_round(registry, sources, number, say)
             _wait_for_runs(connection)
-            versions = sum(count for key, count in catalog.count_versions(connection).items() if key in config.assets)
+            counts = catalog.count_versions(connection)
+            versions = sum(counts[key] for key in config.assets if key in config.wiring.listeners)
             say(f"=> feeds: {versions} input versions. Runs: {_run_counts(registry, connection)}.")
 
             say("\n== A second push, through the API, starts one run of each schedule pipeline")

@@ -8,11 +8,12 @@ from airflow.sdk import get_current_context
 
 from waypost.config import PlacesConfig, load_config
 from waypost.errors import RefusedError
-from waypost.orchestration.connections import waypost_database
+from waypost.orchestration.connections import task_registry, waypost_database
 from waypost.orchestration.runs import is_running, past_day, refuse_unconfigured, run_id, run_options
 from waypost.paths import Home, config_path
 from waypost.places import discovery, preflight, reporting, retention
 from waypost.places.contract import Contract
+from waypost.places.derived import osm_features
 from waypost.places.discovery import NothingToDo, Options, Target
 from waypost.places.refresh import Refresh
 from waypost.places.tables import show_added_columns
@@ -33,6 +34,13 @@ def discover() -> Receipt:
     log.info("%s", found.release if isinstance(found, Target) else found.explanation)
     # Not the location, which may carry a signature.
     return {"release": found.release} if isinstance(found, Target) else {"release": None, **asdict(found)}
+
+
+def fetch_osm() -> str | None:
+    if key := _config().osm:
+        with task_registry() as registry:
+            return osm_features.fetch(registry, key)
+    return None
 
 
 def has_turn() -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import osmium
@@ -14,7 +15,8 @@ from waypost.store.blobs import chunks_of
 from waypost.store.duck import Duck
 
 _REMARK = re.compile(rb"<remark>([^<]*runtime error[^<]*)")
-_MAX_XML_TOKEN_BYTES = 16 * 2**20
+_CENTRE = re.compile(rb"<center ([^<>]*)/>((?:\s*<(?:nd|member) [^<]*)*)")
+_MAX_XML_ELEMENT_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,15 @@ class Selection:
     node_keys: Sequence[str]
     way_keys: Sequence[str]
     relation_keys: Sequence[str]
+    # Give multipolygons a position too.
+    locates_areas: bool = False
 
 
 def read_osm(duck: Duck, path: Path, selection: Selection) -> None:
-    """Create `osm_elements` (kind n, w or r; id, lat, lon, tags) and the view `osm_members` of its relations.
+    """Create `osm_elements` (kind n, w or r; id, lat, lon, extent, tags) and the view `osm_members` of its relations.
 
-    A way lies at the centre that Overpass gives it, else at the mean of its nodes that the file has.
+    A way or an area lies at the centre that Overpass gives it, else at the mean of its nodes that the file has. Its
+    extent is then their mean distance from there, in metres.
     """
     source = _readable(path, duck.scratch)
     keys = {NODE: selection.node_keys, WAY: selection.way_keys, RELATION: selection.relation_keys}
@@ -40,11 +45,17 @@ def read_osm(duck: Duck, path: Path, selection: Selection) -> None:
     _write_opl(source, selected, NODE | WAY | RELATION, list(filters.values()))
     duck.run("osm/macros")
     duck.run("osm/elements", opl=str(selected), lines=str(duck.scratch / "lines.parquet"))
-    wanted = duck.arrow("SELECT DISTINCT node_id FROM osm_way_nodes")["node_id"].to_pylist()
-    if wanted:
-        located = duck.scratch / "way_nodes.opl"
-        _write_opl(source, located, NODE, [IdFilter([node_id for node_id in wanted if node_id > 0])])
-        duck.run("osm/way_positions", opl=str(located))
+    if selection.locates_areas:
+        _read_by_id(duck, source, WAY, "SELECT DISTINCT way_id FROM osm_outlines", "osm/area_nodes")
+    _read_by_id(duck, source, NODE, "SELECT DISTINCT node_id FROM osm_way_nodes", "osm/way_positions")
+
+
+def _read_by_id(duck: Duck, source: osmium.io.File, kind: osm_entity_bits, ids: str, script: str) -> None:
+    wanted = duck.arrow(ids).column(0).to_numpy()
+    if len(wanted):
+        found = duck.scratch / f"{kind.name}.opl"
+        _write_opl(source, found, kind, [IdFilter(wanted[wanted > 0])])
+        duck.run(script, opl=str(found))
 
 
 def _readable(path: Path, scratch: Path) -> osmium.io.File:
@@ -60,20 +71,26 @@ def _readable(path: Path, scratch: Path) -> osmium.io.File:
 
 
 def _rewrite_overpass_xml(path: Path, target: Path) -> None:
-    """Deal with Overpass's two additions: libosmium would skip an error `remark`, and refuse a way's `center`."""
+    """Deal with Overpass's two additions: libosmium would skip an error `remark`, and refuse a `center`."""
     with target.open("wb") as stream:
         held = b""
-        for chunk in chunks_of(path):
-            # Cut before a tag, so that none is split between two chunks.
-            whole, bracket, rest = (held + chunk).rpartition(b"<")
-            held = bracket + rest
-            if len(held) > _MAX_XML_TOKEN_BYTES:
-                raise BadInputError(f"The OSM XML has a tag or text longer than {_MAX_XML_TOKEN_BYTES:,} bytes.")
+        for chunk in chain(chunks_of(path), [b""]):
+            text = held + chunk
+            # Cut before an element, so that none is split between two chunks.
+            cut = max(0, *map(text.rfind, (b"<node ", b"<way ", b"<relation "))) if chunk else len(text)
+            whole, held = text[:cut], text[cut:]
+            if len(held) > _MAX_XML_ELEMENT_BYTES:
+                raise BadInputError(f"The OSM XML has an element longer than {_MAX_XML_ELEMENT_BYTES:,} bytes.")
             if remark := _REMARK.search(whole):
-                text = " ".join(remark[1].decode(errors="replace").split())[:300]
-                raise BadInputError(f"Overpass sent partial data, with the remark: {text}")
-            stream.write(whole.replace(b"<center ", b'<nd ref="0" '))
-        stream.write(held)
+                said = " ".join(remark[1].decode(errors="replace").split())[:300]
+                raise BadInputError(f"Overpass sent partial data, with the remark: {said}")
+            stream.write(_CENTRE.sub(_centre_as_tag, whole))
+
+
+def _centre_as_tag(centre: re.Match[bytes]) -> bytes:
+    """After the nodes or members, because libosmium reads only one run of tags."""
+    position = dict(re.findall(rb"(lat|lon)=[\"']([-\d.]+)", centre[1]))
+    return b'%s<tag k="@centre" v="%s %s"/>' % (centre[2], position.get(b"lat", b""), position.get(b"lon", b""))
 
 
 def _write_opl(source: osmium.io.File, target: Path, kinds: osm_entity_bits, filters: list[osmium.BaseFilter]) -> None:

@@ -76,13 +76,13 @@ class Build:
         """By partition and table."""
         found: dict[int, dict[str, Receipt]] = {}
         with self.database.connect() as connection:
-            query = "SELECT partition, name, receipt FROM waypost.checkpoints WHERE generation = %s"
-            for partition, table, receipt in connection.execute(query, (self.generation.id,)):
+            query = "SELECT partition, name, receipt FROM waypost.checkpoints WHERE generation = %s AND name = ANY(%s)"
+            for partition, table, receipt in connection.execute(query, (self.generation.id, list(HASHED))):
                 found.setdefault(partition, {})[table] = Receipt.model_validate(receipt)
         return found
 
     def pending_partitions(self) -> list[int]:
-        if self.generation.published_at:
+        if self.generation.published_at or self.contract.amends:
             return []
         receipts = self.receipts()
         return [nth for nth in range(len(self.contract.partitions)) if len(receipts.get(nth, ())) < len(HASHED)]
@@ -95,7 +95,7 @@ class Build:
         """Start over as a snapshot, in the same generation."""
         log.warning("Falling back to a snapshot (%s): %s", cause.reason, cause)
         with self.fenced("FOR NO KEY UPDATE") as connection:
-            contract = self.contract.model_copy()
+            contract = self.contract.model_copy(deep=True)
             contract.fall_back(cause)
             generations.update_record(connection, self.generation, contract.model_dump(mode="json"))
             _prepare_tables(connection, self.generation, contract)
@@ -108,6 +108,9 @@ def resumable(connection: Connection, head: Head, plan: Contract, snapshot_only:
         return (
             contract.release,
             contract.area_fingerprint,
+            contract.derived.settings,
+            contract.derived.rebuild,
+            contract.amends,
             [(one.source, one.row_groups) for one in contract.partitions],
         )
 

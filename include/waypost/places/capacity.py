@@ -15,7 +15,7 @@ from waypost.store.database import Connection, scalar
 log = logging.getLogger(__name__)
 
 # Measured by benchmarks/places.py, with a margin for rows wider than its own. Indexes and their sorting are included.
-DATABASE_BYTES_PER_ROW = {"core": 900, "detail": 1400}
+DATABASE_BYTES_PER_ROW = {"core": 900, "detail": 1400, "search": 600, "links": 100, "embeddings": 1000}
 WORK_BYTES_PER_ROW = 250
 # Postgres recycles its log beyond about this size.
 _MAX_LOG_BYTES = 4 * 2**30

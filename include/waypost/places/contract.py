@@ -1,10 +1,12 @@
 """The release contract: what a generation of places was built from and how. `places.releases` shows it."""
 
+import secrets
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from waypost.errors import WaypostError
+from waypost.places.derived.plan import Derived, OsmSource
 from waypost.places.releases import File
 from waypost.store.generations import Generation
 
@@ -90,10 +92,20 @@ class Contract(BaseModel):
     datasets: list[dict[str, Any]] = []
     bytes_read: int = 0
     timings: dict[str, float] = {}
+    partition_rows: int = 500_000
+    token: str = Field(default_factory=lambda: secrets.token_hex(8))
+    sources: dict[str, OsmSource] = {}
+    derived: Derived = Derived()
+    # The generation whose places this one serves unchanged, with other derived data.
+    amends: int | None = None
 
     @classmethod
     def of(cls, generation: Generation) -> "Contract":
         return cls.model_validate(generation.record)
+
+    def artifact_name(self, what: str) -> str:
+        """For one that belongs to this attempt alone. Another database may count its generations alike."""
+        return f"{what}-{self.token}-{self.attempt}"
 
     def checksum(self, table: str) -> int:
         return sum(int(partition.checksums[table]) for partition in self.partitions)
@@ -101,4 +113,5 @@ class Contract(BaseModel):
     def fall_back(self, cause: NeedsSnapshotError) -> None:
         self.mode, self.patched, self.stage = "snapshot", [], "loading"
         self.fallback_reason, self.explanation = cause.reason, str(cause)
+        self.derived, self.amends = Derived(settings=self.derived.settings, rebuild=self.derived.rebuild), None
         self.attempt += 1

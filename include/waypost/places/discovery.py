@@ -11,7 +11,7 @@ from waypost.places.area import Area
 from waypost.places.catalog import list_releases
 from waypost.places.contract import Contract
 from waypost.places.releases import RELEASE_NAME, release_day, release_order
-from waypost.places.tables import LAYOUT
+from waypost.places.tables import HASHED, LAYOUT
 from waypost.store import generations
 from waypost.store.database import Connection
 from waypost.store.generations import Generation
@@ -22,6 +22,7 @@ class Options(BaseModel):
 
     release: str | None = Field(default=None, pattern=f"^({RELEASE_NAME})?$")
     force_snapshot: StrictBool = False
+    rebuild_derived: StrictBool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def nothing_to_do(
     if release_order(release) < release_order(published.release):
         return NothingToDo("older_than_current", f"{release} is older than the published {published.release}.")
     if (release, area.fingerprint) == (published.release, published.area_fingerprint):
-        is_settled = not options.force_snapshot and not generations.missing_tables(connection, LAYOUT, head.id)
+        missing = HASHED.keys() & set(generations.missing_tables(connection, LAYOUT, head.id))
+        is_settled = not options.force_snapshot and not missing
         return NothingToDo("unchanged", f"{release} is published already.") if is_settled else None
     undone = [Contract.of(generation) for generation in generations.rolled_back(connection, "places")]
     if not options.release and (release, area.fingerprint) in {(old.release, old.area_fingerprint) for old in undone}:

@@ -35,12 +35,12 @@ def finish_tables(build: Build) -> None:
         artifacts = held.attach_keys(duck, build.home, "fresh", contract.partitions)
         closing = [partial(_close_rows, build, table, _outdated_rows(build, duck, table)) for table in contract.patched]
         indexing = [
-            partial(_execute, build, statement)
+            partial(execute, build, statement)
             for table in reloaded
             for statement in LAYOUT.index_statements(table, build.generation.id)
         ]
         in_parallel([*closing, partial(_compare, build, duck), *indexing])
-    in_parallel([partial(_execute, build, sql.SQL("ANALYZE {}").format(build.partition(table))) for table in reloaded])
+    in_parallel([partial(execute, build, sql.SQL("ANALYZE {}").format(build.partition(table))) for table in reloaded])
     entries = (entry for artifact in artifacts for entry in artifact.facts["credits"])
     contract.licences, contract.datasets = credits.summarise(entries)
     contract.stage, contract.timings["finish"] = "finished", round(time.monotonic() - started, 3)
@@ -117,7 +117,7 @@ def _close_rows(build: Build, table: str, outdated: Path) -> None:
         connection.execute(close, {"generation": build.generation.id})
 
 
-def _execute(build: Build, statement: sql.Composed) -> None:
+def execute(build: Build, statement: sql.Composed) -> None:
     with build.fenced() as connection:
         tune_for_bulk_work(connection)
         connection.execute(statement)

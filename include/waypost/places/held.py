@@ -22,13 +22,16 @@ def artifacts_in(home: Home) -> Artifacts:
 
 
 def find_keys(home: Home, partitions: Sequence[Partition]) -> list[Artifact]:
-    found = []
-    for number, partition in enumerate(partitions):
-        if not (artifact := artifacts_in(home).find(partition.artifact or "none")):
-            cause = f"The local index of partition {number} ({partition.source.name}) is missing or damaged."
-            raise NeedsSnapshotError("corrupt_partition", cause)
-        found.append(artifact)
-    return found
+    return [
+        require(home, partition.artifact, f"The local index of partition {number} ({partition.source.name})")
+        for number, partition in enumerate(partitions)
+    ]
+
+
+def require(home: Home, name: str | None, label: str) -> Artifact:
+    if not (artifact := artifacts_in(home).find(name or "none")):
+        raise NeedsSnapshotError("corrupt_partition", f"{label} is missing or damaged.")
+    return artifact
 
 
 def attach_keys(duck: Duck, home: Home, view: str, partitions: Sequence[Partition]) -> list[Artifact]:

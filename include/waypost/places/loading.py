@@ -17,6 +17,7 @@ from waypost.places.area import Area
 from waypost.places.building import Build
 from waypost.places.contract import Receipt
 from waypost.places.credits import Credits, count_credits
+from waypost.places.derived import profiles
 from waypost.places.parquet_files import OpenFile, refetching
 from waypost.places.read_back import Sample, take_sample
 from waypost.places.rows import Rows, read_rows
@@ -82,12 +83,15 @@ class _Tally:
     """What the partition holds, whatever was written."""
 
     keys: list[pa.Table] = field(default_factory=list)
+    profiles: list[pa.Table] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     credits: Credits = field(default_factory=Counter)
 
     def add(self, rows: Rows) -> None:
         # A copy, because a slice would keep the whole converted batch in memory.
         self.keys.append(rows.stored.select(held.COLUMNS).take(np.arange(len(rows.stored))))
+        if rows.profiles is not None:
+            self.profiles.append(rows.profiles)
         if len(rows.source):
             self.samples.append(take_sample(rows))
             self.credits += count_credits(rows.source)
@@ -104,6 +108,8 @@ class _Tally:
 
         name = f"rows-{fingerprint(checksums, len(keys))}"
         held.artifacts_in(build.home).ensure(name, [held.TABLE], store)
+        if self.profiles:
+            profiles.keep(build.home, name, self.profiles)
         return Receipt(
             rows=len(keys), checksums=checksums, artifact=name, bytes_read=opened.source.bytes_read, seconds=seconds
         )
@@ -114,6 +120,7 @@ def _load(build: Build, number: int, tables: list[str]) -> Receipt:
     opened = OpenFile.open(partition.source)
     with duck_session(build.home) as duck, ExitStack() as stack:
         duck.run("places/macros")
+        duck.run("places/derived/profile_macros")
         before = build.predecessor.partitions if build.predecessor else []
         unchanged = {table: held.HashSet(build.home, duck.scratch, table, before) for table in build.contract.patched}
         writers = [
@@ -128,7 +135,8 @@ def _load(build: Build, number: int, tables: list[str]) -> Receipt:
         ]
         for writer in writers:
             tune_for_bulk_work(writer.connection)
-        for rows in read_rows(duck, opened, partition.row_groups, Area.described_by(build.contract.area)):
+        area, with_profiles = Area.described_by(build.contract.area), build.contract.derived.needs_profiles
+        for rows in read_rows(duck, opened, partition.row_groups, area, with_profiles=with_profiles):
             for writer in writers:
                 writer.write(rows.stored)
             tally.add(rows)

@@ -18,6 +18,8 @@ from waypost.places.capacity import Need, require_capacity
 from waypost.places.catalog import read_release
 from waypost.places.changelog import read_changelog, require_no_gap
 from waypost.places.contract import Contract, NeedsSnapshotError, Partition
+from waypost.places.derived import amending, osm_features, search
+from waypost.places.derived.plan import Derived, settings_of
 from waypost.places.discovery import NothingToDo, Options, Target, nothing_to_do
 from waypost.places.parquet_files import OpenFile, refetching
 from waypost.places.releases import File
@@ -49,21 +51,33 @@ def plan(
 ) -> Generation | NothingToDo:
     started = time.monotonic()
     ensure_views(connection)
+    search.ensure_objects(connection)
     area, head = Area.configured(config), generations.head(connection, "places")
+    derived = Derived(settings=settings_of(config), rebuild=options.rebuild_derived)
+    sources = {"osm": osm_features.held_source(connection, config.osm)} if config.osm else {}
+    damage = None
     if idle := nothing_to_do(connection, head.generation, target.release, area, options):
-        return idle
+        try:
+            return amending.plan(connection, home, config, head, idle, derived, sources, run_id)
+        except NeedsSnapshotError as cause:
+            if idle.reason != "unchanged":
+                return idle
+            damage = cause
     contract, rows = _survey(config, target, area, head.generation)
+    contract.derived, contract.sources = derived, sources
     if earlier := building.resumable(connection, head, contract, options.force_snapshot):
         log.info("Resuming generation %d, which the run %s began.", earlier.id, earlier.run_id)
         return earlier
 
     written = dict.fromkeys(HASHED, 1.0)
     try:
+        if damage:
+            raise damage
         predecessor = _require_delta_is_possible(connection, head.generation, contract, options, target)
         written |= _plan_delta(home, config, area, contract, predecessor)
     except NeedsSnapshotError as cause:
         contract.fall_back(cause)
-    require_capacity(connection, home, config, Need.of(rows, written))
+    require_capacity(connection, home, config, Need.of(rows, written | dict.fromkeys(derived.settings, 1.0)))
     contract.timings["preflight"] = round(time.monotonic() - started, 3)
     return building.begin(connection, head, run_id, contract)
 
@@ -99,6 +113,7 @@ def _survey(config: PlacesConfig, target: Target, area: Area, head: Generation |
         area=area.description,
         area_fingerprint=area.fingerprint,
         partitions=partitions,
+        partition_rows=config.partition_rows,
     )
     return contract, sum(sum(one.row_groups.values()) for one in footers)
 
@@ -127,7 +142,7 @@ def _require_delta_is_possible(
     predecessor = Contract.of(head)
     if contract.area_fingerprint != predecessor.area_fingerprint:
         raise NeedsSnapshotError("area_changed", "The area differs from the published one.")
-    if missing := generations.missing_tables(connection, LAYOUT, head.id):
+    if missing := [name for name in generations.missing_tables(connection, LAYOUT, head.id) if name in HASHED]:
         raise NeedsSnapshotError("corrupt_partition", f"The published table {missing[0]} is missing.")
     require_no_gap(contract, predecessor, target.in_catalog)
     if contract.schema_fingerprint != predecessor.schema_fingerprint:

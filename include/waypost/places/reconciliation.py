@@ -10,6 +10,7 @@ from waypost.places.building import Build
 from waypost.places.contract import NeedsSnapshotError
 from waypost.places.read_back import first_difference
 from waypost.places.tables import HASHED, hashed_text
+from waypost.store import generations
 from waypost.store.database import Connection
 from waypost.store.sql_files import sql_file
 from waypost.store.staging import in_parallel
@@ -28,10 +29,7 @@ def _compare_totals(build: Build, table: str) -> None:
     contract = build.contract
     with build.fenced() as connection:
         rows, stored, recomputed = _totals(connection, build, table, build.generation.id)
-        connection.execute(
-            "UPDATE waypost.generation_tables SET row_count = %s WHERE generation = %s AND name = %s",
-            (rows, build.generation.id, table),
-        )
+        generations.set_row_count(connection, build.generation.id, table, rows)
     if stored != recomputed:
         raise NeedsSnapshotError("corrupt_partition", f"Values in the table {table} no longer match their hashes.")
     expected = contract.checksum(table)

@@ -19,6 +19,8 @@ def summary(generation: Generation) -> dict[str, Any]:
     return {
         **contract.model_dump(include=shown),
         **contract.counts.model_dump(),
+        "derived": {kind: tally.model_dump() for kind, tally in contract.derived.counts.items()},
+        "osm_version": contract.sources["osm"].version if contract.sources else None,
         "lag_days": (clock.today() - release_day(contract.release)).days,
         "generation": generation.id,
         "run_id": generation.run_id,

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from waypost.places.area import Area, Degrees
+from waypost.places.derived.profiles import profile_query
 from waypost.places.parquet_files import BATCH_ROWS, DamagedError, OpenFile
 from waypost.places.schema import added_columns, fields_of, in_name_order
 from waypost.places.tables import HASHED, hashed_text
@@ -33,10 +34,16 @@ class Rows:
     lat: Degrees
     # The columns of both tables, with `core_hash` and `detail_hash`.
     stored: pa.Table
+    profiles: pa.Table | None
 
 
 def read_rows(
-    duck: Duck, opened: OpenFile, row_groups: Sequence[int], area: Area, limit: int | None = None
+    duck: Duck,
+    opened: OpenFile,
+    row_groups: Sequence[int],
+    area: Area,
+    limit: int | None = None,
+    with_profiles: bool = False,
 ) -> Iterator[Rows]:
     """In file order, or just the first `limit` rows. A few batches are converted ahead, while the caller writes."""
     schema = opened.parquet.schema_arrow
@@ -52,8 +59,11 @@ def read_rows(
             source, lon, lat = source.filter(inside), lon[inside], lat[inside]
         points = packed([np.full(len(lon), _POINT_4326_HEADER), lon.astype("<f8"), lat.astype("<f8")])
         with duck.connection.cursor() as cursor:
-            cursor.register("batch", pa.Table.from_batches([source.append_column("geometry", points)]))
-            return Rows(source, lon, lat, cursor.sql(query).to_arrow_table())
+            located = source.append_column("geometry", points)
+            located = located.append_column("#lon", pa.array(lon)).append_column("#lat", pa.array(lat))
+            cursor.register("batch", pa.Table.from_batches([located]))
+            profiles = cursor.sql(profile_query(columns)).to_arrow_table() if with_profiles else None
+            return Rows(source, lon, lat, cursor.sql(query).to_arrow_table(), profiles)
 
     with ThreadPoolExecutor(workers) as pool:
         ahead: deque[Future[Rows]] = deque()

@@ -1,4 +1,4 @@
-"""The two stored tables, their row hashes, and the views that users query."""
+"""The stored tables, their row hashes, and the views that users query."""
 
 import logging
 import time
@@ -19,9 +19,12 @@ LAYOUT = Layout(
     (
         Table("core", (), ("id", "basic_category"), spatial=("geometry",), full_text=("name",)),
         Table("detail", (), ("id",)),
+        Table("search", (), ("id",), word_lists=("words",), optional=True),
+        Table("links", (), ("id", "osm_id"), optional=True),
     ),
     has_view_per_table=False,
 )
+DERIVED = ("search", "links")
 
 
 def _columns(**by_type: str) -> list[Column]:
@@ -63,7 +66,7 @@ def hashed_text(table: str, dialect: Literal["duckdb", "postgres"]) -> str:
 def ensure_views(connection: Connection) -> None:
     ensure_tables(connection, LAYOUT)
     with advisory_lock(connection, "layout:places"):
-        if not exists(connection, LAYOUT.view("releases")):
+        if "derived" not in {column.name for column in columns_of(connection, LAYOUT.view("releases"))}:
             connection.execute(sql_file("places/releases"))
         if not exists(connection, LAYOUT.view("current")):
             _define_current(connection, {})

@@ -1,5 +1,6 @@
 """Bring an asset up to date from its URL or path."""
 
+import logging
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
@@ -19,6 +20,8 @@ from waypost.registry.locations import expand, redact
 from waypost.registry.versioning import Check, admit, recording_failure
 from waypost.store.blobs import chunks_of, fingerprint, has_digest, spool
 from waypost.store.database import Connection
+
+log = logging.getLogger(__name__)
 
 
 def fetch_asset(
@@ -54,6 +57,24 @@ def fetch_asset(
         fetch = replace(fetch, outcome="not_modified", version=current.id if current else None, finished_at=clock.now())
         catalog.record_fetch(connection, fetch)
     return fetch
+
+
+def fetch_or_hold(registry: Registry, key: str, check: Check, force: bool = False, may_be_stale: bool = True) -> str:
+    """For a job's source. Returns the outcome, which is `pushed` or `stale` if it goes on with the version held."""
+    with registry.connect() as connection:
+        held = catalog.latest_version(connection, key)
+    if held and registry.config.asset(key).url is None:
+        log.info("%s: pushed (version %d)", key, held.id)
+        return "pushed"
+    try:
+        fetch = fetch_asset(registry, key, check, force)
+    except UnreachableError as error:
+        if held is None or not may_be_stale:
+            raise
+        log.warning("%s Going on with the stale version %d.", error, held.id)
+        return "stale"
+    log.info("%s: %s (version %s)", key, fetch.outcome.replace("_", " "), fetch.version)
+    return fetch.outcome
 
 
 def request_digest(asset: AssetConfig) -> str:

@@ -1,21 +1,18 @@
 """The job's four sources: fetching them, judging them, and saying which versions are held."""
 
-import logging
 from collections.abc import Mapping
 from datetime import datetime
 
 from waypost.config import Config
-from waypost.errors import BadInputError, UnreachableError
+from waypost.errors import BadInputError
 from waypost.registry import catalog
 from waypost.registry.context import Registry
-from waypost.registry.fetching import fetch_asset
+from waypost.registry.fetching import fetch_or_hold
 from waypost.stops.build import STATIC_ROLES, parse_source
 from waypost.stops.record import Record, Source
 from waypost.store import generations
 from waypost.store.blobs import Payload
 from waypost.store.database import Connection
-
-log = logging.getLogger(__name__)
 
 
 def fetch_source(registry: Registry, role: str, force: bool = False, allow_shrink: bool = False) -> str:
@@ -24,27 +21,15 @@ def fetch_source(registry: Registry, role: str, force: bool = False, allow_shrin
     New bytes are preprocessed here, as their check. So a bad file never becomes a version, and clearing the task
     that failed fetches it again.
     """
-    key = registry.config.stops.asset_keys[role]
-    with registry.connect() as connection:
-        held, published = catalog.latest_version(connection, key), generations.head(connection, "stops").generation
-    if held and registry.config.asset(key).url is None:
-        log.info("%s: pushed (version %d)", key, held.id)
-        return "pushed"
 
     def check(payload: Payload) -> None:
         counts = parse_source(registry.home, role, payload.digest, payload.path).facts["counts"]
+        with registry.connect() as connection:
+            published = generations.head(connection, "stops").generation
         if published and not allow_shrink:
             refuse_shrinkage(counts, Record.of(published).sources[role].counts)
 
-    try:
-        fetch = fetch_asset(registry, key, check, force)
-    except UnreachableError as error:
-        if role not in STATIC_ROLES or held is None:
-            raise
-        log.warning("%s Going on with the stale version %d.", error, held.id)
-        return "stale"
-    log.info("%s: %s (version %s)", key, fetch.outcome.replace("_", " "), fetch.version)
-    return fetch.outcome
+    return fetch_or_hold(registry, registry.config.stops.asset_keys[role], check, force, role in STATIC_ROLES)
 
 
 def refuse_shrinkage(counts: Mapping[str, int], published: Mapping[str, int], subject: str = "The source") -> None:

@@ -90,13 +90,22 @@ def missing_tables(connection: Connection, layout: Layout, generation_id: int) -
     return [
         table.name
         for table in layout.tables
-        if table.name not in holders or not exists(connection, layout.partition(table.name, holders[table.name]))
+        if not (
+            exists(connection, layout.partition(table.name, holders[table.name]))
+            if table.name in holders
+            else table.optional
+        )
     ]
 
 
 def add_table(connection: Connection, generation_id: int, name: str, rows: int) -> None:
     query = "INSERT INTO waypost.generation_tables VALUES (%s, %s, %s, %s)"
     connection.execute(query, (generation_id, name, generation_id, rows))
+
+
+def set_row_count(connection: Connection, generation_id: int, name: str, rows: int) -> None:
+    query = "UPDATE waypost.generation_tables SET row_count = %s WHERE generation = %s AND name = %s"
+    connection.execute(query, (rows, generation_id, name))
 
 
 def reuse(connection: Connection, generation: Generation, names: Iterable[str]) -> None:
@@ -149,6 +158,16 @@ def rollback(connection: Connection, layout: Layout) -> Generation:
             "UPDATE waypost.generations SET state = 'rolled_back', rolled_back_at = now() WHERE id = %s", (current.id,)
         )
     return target
+
+
+def take_predecessors_place(connection: Connection, generation: Generation) -> None:
+    """For a published generation that only amends the one before: a rollback then undoes both."""
+    connection.execute(
+        "UPDATE waypost.generations AS later SET predecessor = amended.predecessor FROM waypost.generations AS amended"
+        " WHERE later.id = %s AND amended.id = later.predecessor AND amended.id = %s"
+        " AND amended.predecessor IS NOT NULL",
+        (generation.id, generation.record["amends"]),
+    )
 
 
 def _select(connection: Connection, condition: str, value: object) -> list[Generation]:

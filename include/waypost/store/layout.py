@@ -20,6 +20,10 @@ class Table:
     indexed: tuple[str, ...] = ()
     spatial: tuple[str, ...] = ()
     full_text: tuple[str, ...] = ()
+    # Columns of words with spaces between them.
+    word_lists: tuple[str, ...] = ()
+    # A generation may do without it.
+    optional: bool = False
     # Column to the table whose first unique key it refers to.
     references: Mapping[str, str] = field(default_factory=dict)
 
@@ -51,6 +55,7 @@ class Layout:
         """The slowest first. Each may run again."""
         table = self.table(name)
         definitions = [
+            *(("", "gin (string_to_array({}, ' '))", (column,)) for column in table.word_lists),
             *(("", "gin (to_tsvector('simple', {}))", (column,)) for column in table.full_text),
             *(("", "gist ({})", (column,)) for column in table.spatial),
             *(("UNIQUE", "btree ({})", key) for key in table.unique),

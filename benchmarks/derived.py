@@ -1,0 +1,84 @@
+"""Links, search and embeddings through `waypost run places_refresh`, from nothing and month by month."""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+
+from places import Bench
+from waypost.local.postgres import PrivatePostgres
+from waypost.samples.osm_places import write_osm_places
+from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH
+
+SAMPLE = """
+    SELECT name, addresses -> 0 ->> 'freeform', addresses -> 0 ->> 'locality', ST_X(geometry), ST_Y(geometry)
+    FROM places.current WHERE id < (SELECT max(id) FROM (SELECT id FROM places.current ORDER BY id LIMIT 201) AS first)
+"""
+LINKS = "SELECT count(*), count(*) FILTER (WHERE id = md5((osm_id - 1)::text)::uuid::text) FROM places.osm_links"
+
+
+def queries(name, street, town, random):
+    kind, word = name.split()[:2]
+    at = random.randrange(1, len(word))
+    return {
+        "whole name": name,
+        "one rare word": word,
+        "a typo": f"{kind} {word[:at]}x{word[at + 1 :]}",
+        "while typing": name[: random.randrange(2, len(name))],
+        "a common word": kind,
+        "kind and street": f"{kind} {street.split()[0]}",
+        "address": f"{street} {town}",
+    }
+
+
+def report_search(connection):
+    """From a point within about 20 km of the place, as someone who looks for it would be."""
+    random, seconds = Random(1), {}
+    for name, street, town, lon, lat in connection.execute(SAMPLE).fetchall():
+        for title, query in queries(name, street, town, random).items():
+            near = (max(-180, min(180, lon + random.gauss(0, 0.1))), lat + random.gauss(0, 0.07))
+            started = time.perf_counter()
+            connection.execute("SELECT * FROM places.search(%s, %s, %s)", (query, *near)).fetchall()
+            seconds.setdefault(title, []).append(time.perf_counter() - started)
+    for title, times in (seconds | {"all": [one for times in seconds.values() for one in times]}).items():
+        cuts = statistics.quantiles(times, n=20)
+        print(f"Search, {title}: median {cuts[9] * 1000:.1f} ms, 95th percentile {cuts[18] * 1000:.1f} ms")
+
+
+def refresh(bench, title, **conf):
+    bench.refresh(title, **conf)
+    block = json.loads((bench.home.data / "stats.json").read_bytes())["places"]
+    print(f"    {block['derived']}; timings {block['timings']}")
+    return bench.last.seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--places", type=int, default=1_000_000)
+    parser.add_argument("--embeddings", default=False, help="a model's name")
+    parser.add_argument("--folder", type=Path, help="keep the mirror and the home here")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        bench = Bench((arguments.folder or Path(temporary)).resolve(), arguments.places, seed=3)
+        osm = bench.folder / "osm.xml"
+        write_osm_places(bench.world.first, osm, share=1 / 3)
+        bench.configure(f'[assets.osm]\nurl = "{osm}"', osm="osm", search=True, embeddings=arguments.embeddings)
+        bench.prepare()
+        whole = refresh(bench, "From nothing")
+        with PrivatePostgres(bench.home).running() as postgres, postgres.database("waypost").connect() as connection:
+            print("{:,} links, {:,} of them right".format(*connection.execute(LINKS).fetchone()))
+            report_search(connection)
+        for title, churn in (("A month with 2 % churn", QUIET_MONTH), ("A realistic month", REALISTIC_MONTH)):
+            bench.next_month(churn)
+            print(f"    {whole / refresh(bench, title):.1f} times as fast as from nothing")
+        write_osm_places(bench.world.first, osm, share=1 / 3, edits=1)
+        refresh(bench, "2 % of the OSM features edited")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""Search the published places."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query
+
+from waypost.console import access, resources
+from waypost.places.derived.embeddings import search_by_meaning
+from waypost.places.searching import search_by_name
+
+router = APIRouter(prefix="/api/places", dependencies=[Depends(access.may_read)])
+
+Words = Annotated[str, Query(min_length=1, max_length=300)]
+Limit = Annotated[int, Query(ge=1, le=100)]
+
+
+@router.get("/search")
+def search(q: Words, lon: float | None = None, lat: float | None = None, limit: Limit = 10) -> list[dict[str, Any]]:
+    with resources.connect() as connection:
+        return search_by_name(connection, q, None if lon is None or lat is None else (lon, lat), limit)
+
+
+@router.get("/similar")
+def similar(q: Words, west: float, south: float, east: float, north: float, limit: Limit = 10) -> list[dict[str, Any]]:
+    with resources.connect() as connection:
+        return search_by_meaning(connection, q, (west, south, east, north), limit)

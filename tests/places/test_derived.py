@@ -1,0 +1,198 @@
+"""Links, search and embeddings across releases, OSM versions, kills and rollbacks."""
+
+import shutil
+from random import Random
+
+import numpy as np
+import pytest
+
+from support.linked import LinkedJob, derived_rows
+from support.places import Overture
+from waypost.errors import BadInputError, UnreachableError
+from waypost.paths import Home
+from waypost.places.derived import embeddings, links, model, steps, storing
+from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
+from waypost.store.migrations import migrate
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+# Across four tiles, and small enough for neighbours to contend for features.
+BOX = (8.24, 47.24, 8.26, 47.26)
+
+
+@pytest.fixture
+def job(database, connection, home, tmp_path):
+    return LinkedJob(database, connection, home, Overture(tmp_path / "mirror", 1000, box=BOX), area=BOX)
+
+
+def counts(job):
+    return {kind: (tally.recomputed, tally.kept) for kind, tally in job.contract.derived.counts.items()}
+
+
+def test_links_are_right_and_one_to_one_and_a_quiet_month_keeps_nearly_all(job):
+    job.run()
+    found = job.connection.execute(
+        "SELECT id, osm_id, md5((osm_id - 1)::text)::uuid::text FROM places.osm_links"
+    ).fetchall()
+    assert len({place for place, _, _ in found}) == len({osm for _, osm, _ in found}) == len(found)
+    right = sum(place == truth for place, _, truth in found)
+    assert right >= 0.97 * len(found)
+    assert right >= 0.97 * len(job.linkable())
+    assert job.value("SELECT array_agg(DISTINCT osm_type) FROM places.osm_links") == ["node", "way"]
+    assert counts(job) == {"search": (1000, 0), "links": (len(found), 0)}
+
+    job.overture.next_month(QUIET_MONTH)
+    for conf in ({}, {"force_snapshot": True}):
+        job.run(**conf)
+        for recomputed, kept in counts(job).values():
+            assert recomputed <= (0 if conf else kept / 15)
+    assert job.value("SELECT derived -> 'search' ->> 'recomputed' FROM places.releases WHERE is_current") == "0"
+
+
+def test_a_new_osm_version_reads_no_release_and_is_rolled_back_with_its_release(job):
+    job.run()
+    first, before = job.overture.latest, derived_rows(job.connection)
+    job.overture.next_month(QUIET_MONTH)
+    job.run()
+    assert job.run() == "unchanged"
+    second = derived_rows(job.connection)
+    for file in job.overture.mirror.release_files(job.overture.latest):
+        file.unlink()
+    job.map(edits=3)
+    assert job.run() == "delta"
+    assert 0 < counts(job)["links"][0] < counts(job)["links"][1] / 3
+    assert counts(job)["search"][0] == 0
+    assert derived_rows(job.connection) != second
+    assert job.value("SELECT count(*) FROM places.current") == job.contract.row_count
+    job.rollback()
+    assert (job.contract.release, derived_rows(job.connection)) == (first, before)
+    assert (job.run(), job.contract.release, job.run()) == ("delta", first, "rolled_back")
+
+
+def test_a_change_of_confidence_alone_makes_or_ends_links(job):
+    job.run()
+    job.overture.next_month(Churn(rescored=0.2))
+    job.run()
+    assert counts(job)["search"][0] == 0 < counts(job)["links"][0]
+    assert job.value("SELECT min(confidence) FROM places.osm_links JOIN places.current USING (id)") >= 0.5
+
+
+@pytest.mark.parametrize("damage", ["rows", "table", "artifacts", "settings"])
+def test_what_cannot_be_carried_over_is_computed_again(job, damage):
+    job.run()
+    before, conf = derived_rows(job.connection), {}
+    if damage == "rows":
+        job.connection.execute(
+            "DELETE FROM places_store.search WHERE id < '2'; DELETE FROM places_store.links WHERE id < '2'"
+        )
+        conf = {"force_snapshot": True}
+    elif damage == "table":
+        job.connection.execute("DROP TABLE places_store.links_g1")
+    elif damage == "artifacts":
+        shutil.rmtree(job.home.artifacts)
+        conf = {"rebuild_derived": True}
+    else:
+        job.settings |= {"search": False, "osm": None}
+        job.run()
+        assert derived_rows(job.connection) == (set(), set())
+        job.settings |= {"search": True, "osm": "osm"}
+    job.run(**conf)
+    assert (derived_rows(job.connection), counts(job)["links"][1]) == (before, 0)
+
+
+def test_a_bad_osm_file_is_refused_and_the_links_stay(job):
+    job.run()
+    job.osm_file.write_text('<osm version="0.6"><node id="1" lat="1" lon="1"/></osm>')
+    with pytest.raises(BadInputError, match="no named feature"):
+        job.run()
+    job.osm_file.unlink()
+    assert job.run() == "unchanged"
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_incremental_results_equal_a_rebuild_from_nothing(job, postgres, tmp_path, monkeypatch, seed):
+    random, armed = Random(seed), [True]
+
+    def deadly(function):
+        def wrapper(*arguments):
+            result = function(*arguments)
+            if armed and random.random() < 0.15:
+                raise Killed
+            return result
+
+        return wrapper
+
+    for owner, name in ((storing, "insert"), (storing, "prepare"), (steps, "_settle"), (links, "choose_links")):
+        monkeypatch.setattr(owner, name, deadly(getattr(owner, name)))
+
+    def run():
+        while True:
+            try:
+                return job.run(release=job.overture.latest)
+            except Killed:
+                job.clean_up()
+
+    # So low that many places contend for one feature.
+    job.settings["link_threshold"] = 0.001
+    run()
+    for edits in range(1, 5):
+        event = random.choice(["release", "release", "osm", "both"])
+        if event != "osm":
+            job.overture.next_month(random.choice([QUIET_MONTH, REALISTIC_MONTH, Churn(rescored=0.05)]))
+        if event != "release":
+            job.map(edits)
+        run()
+        if random.random() < 0.3:
+            job.rollback()
+            run()
+    assert counts(job)["links"][1] > 0
+    armed.clear()
+
+    database = postgres.ensure_database(f"rebuilt_{seed}")
+    with database.connect() as connection:
+        migrate(connection)
+        fresh = LinkedJob(
+            database, connection, Home(tmp_path / "fresh"), job.overture, **job.settings | {"partition_rows": 9999}
+        )
+        shutil.copy(job.osm_file, fresh.osm_file)
+        fresh.run()
+        assert derived_rows(job.connection) == derived_rows(connection)
+    edges = job.edges()
+    assert len(edges) > 1.2 * len({place for place, _ in edges})
+
+
+def test_no_text_is_embedded_twice_and_search_goes_by_meaning(job, monkeypatch):
+    try:
+        loaded = model.load_model(MODEL)
+    except UnreachableError:
+        pytest.skip(f"{MODEL} cannot be downloaded")
+    embedded, embed = [], loaded.embed
+    monkeypatch.setattr(loaded, "embed", lambda texts: embedded.extend(texts) or embed(texts))
+    job.settings |= {"embeddings": MODEL, "osm": None, "search": False}
+    job.run()
+    job.overture.next_month()
+    job.run()
+    recomputed, kept = counts(job)["embeddings"]
+    assert 0 < recomputed < kept / 5
+    job.rollback()
+    job.run(release=job.overture.latest)
+    assert counts(job)["embeddings"] == (0, recomputed + kept)
+    assert len(embedded) == len(set(embedded)) == job.value("SELECT count(*) FROM places_store.vectors")
+
+    key, stored = job.connection.execute("SELECT key, vector FROM places_store.vectors LIMIT 1").fetchone()
+    text = job.connection.execute(
+        "SELECT text FROM unnest(%s::text[]) AS text WHERE md5(%s || chr(31) || text)::uuid = %s",
+        (embedded, MODEL, key),
+    ).fetchone()[0]
+    assert np.allclose(np.frombuffer(stored, "<f2"), embed([text])[0], atol=1e-3)
+    west = (8.24, 47.24, 8.25, 47.26)
+    for query, category in (
+        ("toothache", "dentist"),
+        ("a room for the night", "hotel"),
+        ("fix my car", "automotive_repair"),
+    ):
+        found = embeddings.search_by_meaning(job.connection, query, west, 3)
+        assert [(place["basic_category"], place["lon"] <= 8.25) for place in found] == [(category, True)] * 3

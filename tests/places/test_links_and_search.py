@@ -1,0 +1,197 @@
+"""Particular places, features and queries."""
+
+import runpy
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.linked import LinkedJob
+from support.places import Overture
+from waypost.matching.names import fold, fold_in_postgres
+from waypost.paths import DEPLOYMENT
+from waypost.places.derived import osm_features
+from waypost.places.searching import search_by_name
+from waypost.samples.overture_mirror import render
+
+METRE = 1 / 111_195
+
+
+def publish(job, places):
+    """Each is a dict with `name`, `lon` and `lat`. Its id is its name unless it has one."""
+    base = np.zeros(len(places), job.overture.places.dtype)
+    base["lon"], base["lat"] = ([place[axis] for place in places] for axis in ("lon", "lat"))
+    rendered = render(base)
+    rows = [
+        row
+        | dict.fromkeys(("websites", "brand", "taxonomy"))
+        | {"id": place.get("id", place["name"]), "confidence": 0.9, "basic_category": place.get("category")}
+        | {"names": {"primary": place["name"], "common": place.get("common")}, "phones": place.get("phones")}
+        | {"addresses": [{"freeform": place.get("street"), "locality": place.get("town")}]}
+        for row, place in zip(rendered.to_pylist(), places, strict=True)
+    ]
+    job.overture.mirror.publish_tables(job.overture.latest, [[pa.Table.from_pylist(rows, rendered.schema)]])
+    job.run()
+
+
+def tags(given):
+    return "".join(f"<tag k={quoteattr(key)} v={quoteattr(value)}/>" for key, value in given.items())
+
+
+def node(number, lon, lat, given=None):
+    inner = tags({"amenity": "yes"} | given) if given else ""
+    return f'<node id="{number}" lat="{lat:.7f}" lon="{lon:.7f}">{inner}</node>'
+
+
+def write_osm(job, elements):
+    job.osm_file.write_text(f'<osm version="0.6">{"".join(elements)}</osm>')
+
+
+def links(job):
+    return {place: (kind, number) for place, kind, number, *_ in job.connection.execute("TABLE places.osm_links")}
+
+
+@pytest.fixture
+def job(database, connection, home, tmp_path):
+    return LinkedJob(
+        database, connection, home, Overture(tmp_path / "mirror", 20), area="planet", partition_rows=99_999
+    )
+
+
+SAME = [
+    ({"name": "Аптека Здоровье"}, {"name": "АПТЕКА «Здоровье»"}),
+    ({"name": "東京ラーメン横丁"}, {"name": "東京ラーメン横丁 本店"}),
+    ({"name": "مطعم الشام"}, {"name": "Al Sham", "name:ar": "مطعم الشام"}),
+    ({"name": "Caffè Müller GmbH"}, {"name": "Caffe Mueller"}),
+    ({"name": "Joe's", "street": "12 High St"}, {"name": "Joes Fine Meats", "addr:full": "12 High Street, York YO1"}),
+    ({"name": "Aldi"}, {"brand": "ALDI"}),
+    (
+        {"name": "Chez Paul Bistro Fin", "phones": ["+33 1 42 00 11 22"]},
+        {"name": "Paul Marais", "phone": "01.42.00.11.22"},
+    ),
+]
+OTHER = [
+    ({"name": "Restaurant Löwen"}, {"name": "Restaurant Bären"}),
+    ({"name": "Hotel Adler", "category": "hotel"}, {"name": "Apotheke Adler", "amenity": "pharmacy"}),
+    ({"name": "Migros Bank"}, {"name": "Migros Bank Bancomat"}),
+    ({"name": "Terminal 1"}, {"name": "Terminal 2"}),
+    (
+        {"name": "Kiosk Huber", "street": "Seeweg 3"},
+        {"name": "Optik Graf", "addr:street": "Seeweg", "addr:housenumber": "3"},
+    ),
+]
+
+
+def test_what_is_one_place_and_what_is_two(job):
+    cases = list(enumerate(SAME + OTHER, 1))
+    write_osm(job, (node(number, number, 10 + 20 * METRE, feature) for number, (_, feature) in cases))
+    publish(job, [place | {"lon": number, "lat": 10} for number, (place, _) in cases])
+    assert links(job) == {place["name"]: ("node", number) for number, (place, _) in cases[: len(SAME)]}
+
+
+def test_areas_edges_of_tiles_and_contested_features(job):
+    corners = [node(10 + at, 5 + 400 * METRE * (at % 2), 400 * METRE * (at // 2)) for at in range(4)]
+    outline = "".join(f'<nd ref="{number}"/>' for number in (10, 11, 13, 12, 10))
+    zoo = {"type": "multipolygon", "tourism": "zoo", "name": "Tierpark Goldau"}
+    spa = {"type": "multipolygon", "leisure": "spa", "name": "Therme Vals"}
+    twins = [node(2, 7, 0, {"name": "Coop"}), node(3, 7, 140 * METRE, {"name": "Coop"})]
+    write_osm(
+        job,
+        [
+            node(1, -179.9999, 0, {"name": "Date Line Inn"}),
+            *twins,
+            *corners,
+            f'<way id="1">{outline}</way>',
+            f'<way id="2">{outline}{tags({"leisure": "park", "name": "Stadtpark Nord"})}</way>',
+            f'<relation id="1"><member type="way" ref="1" role="outer"/>{tags(zoo)}</relation>',
+            f'<relation id="2"><center lon="6" lat="0"/><member type="way" ref="9" role=""/>{tags(spa)}</relation>',
+        ],
+    )
+    at_the_gate = [{"name": name, "lon": 5, "lat": 0} for name in ("Tierpark Goldau", "Stadtpark Nord")]
+    # The middle one is nearer to the first feature, which the other needs.
+    coops = [
+        {"name": "Coop", "id": name, "lon": 7, "lat": north * METRE} for name, north in (("mid", 30), ("south", -60))
+    ]
+    others = [{"name": "Date Line Inn", "lon": 179.9999, "lat": 0}, {"name": "Therme Vals", "lon": 6, "lat": 0}]
+    job.settings["partition_rows"] = 1
+    publish(job, at_the_gate + coops + others)
+    assert links(job) == {
+        "Date Line Inn": ("node", 1),
+        "south": ("node", 2),
+        "mid": ("node", 3),
+        "Stadtpark Nord": ("way", 2),
+        "Tierpark Goldau": ("relation", 1),
+        "Therme Vals": ("relation", 2),
+    }
+
+
+def test_thousands_on_one_spot_link_by_their_own_names(job):
+    names = [f"Stand {''.join(chr(97 + int(digit)) for digit in f'{number:04}')}x {number}" for number in range(2000)]
+    write_osm(job, (node(number + 1, 8, 47, {"name": name}) for number, name in enumerate(names + ["Kiosk"] * 2000)))
+    kiosks = [{"name": "Kiosk", "id": str(number)} for number in range(2000)]
+    publish(job, [place | {"lon": 8, "lat": 47} for place in [{"name": name} for name in names] + kiosks])
+    assert links(job) == {name: ("node", number + 1) for number, name in enumerate(names)}
+
+
+def test_the_liechtenstein_extract_is_the_osm_side(job, real_data, duck):
+    source = real_data / "osm/liechtenstein-2015.osm.pbf"
+    osm_features.parse(job.home, "digest", source).attach(duck)
+    assert [kind for (kind,) in duck.execute("SELECT DISTINCT osm & 3 FROM osm_profiles ORDER BY 1")][:2] == [1, 2]
+    features = duck.rows(
+        "SELECT osm::VARCHAR AS id, names[1] AS name, lon, lat + 0.0001 AS lat FROM osm_profiles WHERE len(names) > 0"
+    )
+    job.osm_file.write_bytes(source.read_bytes())
+    publish(job, features)
+    right = [place for place, (_, number) in links(job).items() if int(place) >> 2 == number]
+    assert len(right) > 0.95 * len(features) > 200
+
+
+def test_the_score_on_real_labelled_pairs_does_not_get_worse(duck, real_data):
+    measure = runpy.run_path(str(DEPLOYMENT / "benchmarks/link_quality.py"))["measure"]
+    assert min(row["f1"] for row in measure(duck, real_data / "overture/labelled_pairs.parquet")) > 0.885
+
+
+def test_search(job):
+    job.settings["osm"] = None
+    bakeries = [{"name": f"Bäckerei Filiale{n}", "lon": 8 + n / 100, "lat": 47} for n in range(1, 301)]
+    publish(
+        job,
+        [
+            *bakeries,
+            {"name": "Café Zürichberg", "lon": 8.1, "lat": 47, "street": "Straßburgstraße 12", "town": "Zürich"},
+            {"name": "Zurich", "lon": 8.2, "lat": 47},
+            {"name": "Gare de l\u2019Est", "common": {"de": "Ostbahnhof"}, "lon": 2.3, "lat": 48.8},
+            {"name": "Аптека Здоровье", "lon": 30, "lat": 50},
+            {"name": "東京ラーメン", "lon": 139, "lat": 35},
+            {"name": "Date Line", "lon": -179.999, "lat": 0},
+            {"name": "100% _real_ O'Neil\\", "lon": 1, "lat": 1},
+        ],
+    )
+
+    def first(query, near=(8.1, 47), count=1):
+        return [place["name"] for place in search_by_name(job.connection, query, near, count)]
+
+    for query in ("CAFE zurichberg", "caf zür", "zürichbreg", "cafe zurchberg", "cafe zuerichberg", "strassburgstr 12"):
+        assert first(query) == ["Café Zürichberg"], query
+    assert first("zurich", count=5) == ["Zurich", "Café Zürichberg"]
+    for query in ("backerei", "b", "filia", "bakerei f"):
+        assert first(query, (9.502, 47), 3) == [f"Bäckerei Filiale{n}" for n in (150, 151, 149)], query
+    assert first("ostbahnhof") == first("gare de l'est", None) == ["Gare de l\u2019Est"]
+    assert (first("ЗДОРОВ"), first("ラーメン")) == (["Аптека Здоровье"], ["東京ラーメン"])
+    assert search_by_name(job.connection, "date", (179.999, 0), 1)[0]["distance_m"] == 222
+    assert first("100% _real_ o'neil\\") == ["100% _real_ O'Neil\\"]
+    assert first("strassburgstr 1") == first("%") == first("'); DROP TABLE x; --") == first("zzzzzz") == []
+
+
+@given(
+    texts=st.lists(
+        st.text(st.characters(codec="utf-8", min_codepoint=1, max_codepoint=0x52F) | st.sampled_from("東京ガ한ไทย😀")),
+        max_size=5,
+    )
+)
+def test_postgres_folds_a_query_as_the_documents_were_folded(connection, texts):
+    query = f"SELECT {fold_in_postgres('words').as_string()} FROM unnest(%s::text[]) AS words"
+    assert [found for (found,) in connection.execute(query, (texts,))] == fold(pa.array(texts, pa.string())).to_pylist()

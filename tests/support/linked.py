@@ -1,0 +1,47 @@
+"""The places job with an OSM asset."""
+
+import re
+
+import pyarrow.parquet as pq
+
+from support.places import PlacesJob
+from waypost.config import Config
+from waypost.places import held
+from waypost.places.derived import osm_features
+from waypost.registry.context import registry_on
+from waypost.samples.osm_places import write_osm_places
+
+
+class LinkedJob(PlacesJob):
+    def __init__(self, database, connection, home, overture, **settings):
+        super().__init__(database, connection, home, overture, **{"search": True, "osm": "osm"} | settings)
+        self.osm_file = home.work.with_name("source.osm")
+        self.map()
+
+    def map(self, edits=0):
+        write_osm_places(self.overture.world.first, self.osm_file, 0.6, edits)
+
+    def plan(self, day=None, **conf):
+        with registry_on(self.connection, self.home, Config(assets={"osm": {"url": str(self.osm_file)}})) as registry:
+            osm_features.fetch(registry, "osm")
+        return super().plan(day, **conf)
+
+    def linkable(self):
+        """The places that are mapped and sure enough."""
+        numbers = [str(int(found) - 1) for found in re.findall(r' id="(\d+)"', self.osm_file.read_text())]
+        mapped = "SELECT md5(unnest(%s::text[]))::uuid::text"
+        query = f"SELECT id FROM places.current WHERE confidence >= 0.5 AND id IN ({mapped})"
+        return self.connection.execute(query, (numbers,)).fetchall()
+
+    def edges(self):
+        table = pq.read_table(held.artifacts_in(self.home).find(self.contract.derived.links_artifact).file("edges"))
+        return list(zip(table["id"].to_pylist(), table["osm"].to_pylist(), strict=True))
+
+
+def derived_rows(connection):
+    found = [
+        connection.execute(f"TABLE places.{view}", prepare=False).fetchall()
+        for view in ("osm_links", "search_documents")
+    ]
+    assert all(len(rows) == len(set(rows)) for rows in found)
+    return tuple(map(set, found))

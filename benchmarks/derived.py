@@ -44,7 +44,7 @@ def report_search(connection):
             started = time.perf_counter()
             connection.execute("SELECT * FROM places.search(%s, %s, %s)", (query, *near)).fetchall()
             seconds.setdefault(title, []).append(time.perf_counter() - started)
-    for title, times in (seconds | {"all": [one for times in seconds.values() for one in times]}).items():
+    for title, times in (seconds | {"all": [one for each in seconds.values() for one in each]}).items():
         cuts = statistics.quantiles(times, n=20)
         print(f"Search, {title}: median {cuts[9] * 1000:.1f} ms, 95th percentile {cuts[18] * 1000:.1f} ms")
 

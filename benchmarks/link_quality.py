@@ -43,7 +43,8 @@ def measure(duck, path):
         columns = ", ".join(f"from_json({prefix}{name}, '{shape}') AS {name}" for name, shape in SHAPES.items())
         absent = ", ".join(f"NULL AS {name}" for name in ("lon", "lat", "confidence", "basic_category", "taxonomy"))
         duck.execute(f"CREATE VIEW source_{side} AS SELECT pair AS id, {absent}, {columns} FROM labelled")
-        make_records(duck, side, f"FROM place_profiles('source_{side}')")
+        duck.execute(f"CREATE TABLE profiles_{side} AS FROM place_profiles('source_{side}')")
+        make_records(duck, side, f"profiles_{side}")
     duck.execute("CREATE TABLE pairs AS SELECT id AS pair, NULL::DOUBLE AS distance, a, b FROM a JOIN b USING (id)")
     return duck.rows(MEASURES, PlacesConfig.model_fields["link_threshold"].default)
 

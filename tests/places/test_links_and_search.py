@@ -139,10 +139,9 @@ def test_thousands_on_one_spot_link_by_their_own_names(job):
 def test_the_liechtenstein_extract_is_the_osm_side(job, real_data, duck):
     source = real_data / "osm/liechtenstein-2015.osm.pbf"
     osm_features.parse(job.home, "digest", source).attach(duck)
-    assert [kind for (kind,) in duck.execute("SELECT DISTINCT osm & 3 FROM osm_profiles ORDER BY 1")][:2] == [1, 2]
-    features = duck.rows(
-        "SELECT osm::VARCHAR AS id, names[1] AS name, lon, lat + 0.0001 AS lat FROM osm_profiles WHERE len(names) > 0"
-    )
+    assert [kind for (kind,) in duck.execute("SELECT DISTINCT number & 3 FROM osm_records ORDER BY 1")][:2] == [1, 2]
+    named = "SELECT number::VARCHAR AS id, upper(array_to_string(names[1], ' ')) AS name, lon, lat + 0.0001 AS lat"
+    features = duck.rows(f"{named} FROM osm_records WHERE name <> ''")
     job.osm_file.write_bytes(source.read_bytes())
     publish(job, features)
     right = [place for place, (_, number) in links(job).items() if int(place) >> 2 == number]

@@ -11,6 +11,7 @@ import signal
 import sys
 import time
 from datetime import datetime
+from importlib import import_module
 from typing import IO, Any
 
 from waypost.errors import WaypostError
@@ -45,6 +46,25 @@ def host(output: IO[str]) -> int:
         signal.signal(ending, lambda *_: served.stop.set())
     _resume_collection()
     served.serve()
+    return 0
+
+
+def scheduler(output: IO[str]) -> int:
+    """Each task is a fork of this process, and would otherwise spend two seconds importing what is loaded here."""
+    from airflow.__main__ import main as airflow
+
+    for job in ("stops", "places", "feed", "housekeeping"):
+        import_module(f"waypost.orchestration.{job}_tasks")
+    for library in (
+        "airflow.providers.postgres.hooks.postgres",
+        "airflow.providers.standard.decorators.python",
+        "pandas",
+    ):
+        import_module(library)
+    _resume_collection()
+    # Without the flag, it serves its logs on every network interface.
+    sys.argv = ["airflow", "scheduler", "--skip-serve-logs"]
+    airflow()  # type: ignore[no-untyped-call]
     return 0
 
 
@@ -154,7 +174,9 @@ def main() -> None:
     gc.disable()
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    commands: dict[str, Any] = {command.__name__: command for command in (migrate, conninfo, host, realtime, tidy, run)}
+    commands: dict[str, Any] = {
+        command.__name__: command for command in (migrate, conninfo, host, scheduler, realtime, tidy, run)
+    }
     code = commands[sys.argv[1]](output, *sys.argv[2:])
     for stream in (output, sys.stdout, sys.stderr):
         stream.flush()

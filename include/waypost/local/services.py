@@ -16,8 +16,8 @@ _AIRFLOW = [sys.executable, "-P", "-m", "airflow"]
 COMMANDS = {
     "api-server": [*_AIRFLOW, "api-server"],
     "dag-processor": [*_AIRFLOW, "dag-processor"],
-    # Without the flag, a service serves its logs on every network interface.
-    "scheduler": [*_AIRFLOW, "scheduler", "--skip-serve-logs"],
+    "scheduler": airflow_command("scheduler"),
+    # Without the flag, it serves its logs on every network interface.
     "triggerer": [*_AIRFLOW, "triggerer", "--skip-serve-logs"],
     "host": airflow_command("host"),
 }

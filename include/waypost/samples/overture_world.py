@@ -75,7 +75,9 @@ class World:
         west, south, east, north = self.box
         # A few large towns and many small ones.
         town = (len(self.towns) * self.random.random(count) ** 2.5).astype(int)
-        unit = (self.towns[town] + self.random.normal(0, 0.008, (count, 2))) % 1
+        # Towns are no wider on a planet than in a country.
+        spread = 0.008 * min(1, 2.1 / (north - south))
+        unit = (self.towns[town] + self.random.normal(0, spread, (count, 2))) % 1
         places = np.zeros(count, _PLACE)
         places["number"] = np.arange(self.next_number, self.next_number + count)
         places["lon"] = ((west + unit[:, 0] * ((east - west) % 360 or 360) + 180) % 360 - 180).round(7)

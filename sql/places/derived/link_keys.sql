@@ -4,14 +4,11 @@ CREATE MACRO name_keys(name) AS list_concat(
     list_transform(list_filter(name, lambda word: kind_of(word) IS NULL), lambda word: left(without_digraphs(word), 4))
 );
 
-CREATE MACRO link_keys(records) AS TABLE
-FROM (
-    SELECT number, lat, lon, unnest(list_distinct(list_concat(
-        flatten(list_transform(names, lambda name: name_keys(name))),
-        list_transform(phones, lambda phone: '+' || phone),
-        list_transform(domains, lambda domain: '@' || domain),
-        [street[1] || ' ' || numbers[1]]
-    ))) AS key
-    FROM query_table(records)
-)
-WHERE key <> '';
+CREATE MACRO keyed_records(source) AS TABLE
+SELECT *, list_filter(distinct_of(list_concat(
+    flatten(list_transform(names, lambda name: name_keys(name))),
+    list_transform(phones, lambda phone: '+' || phone),
+    list_transform(domains, lambda domain: '@' || domain),
+    [street[1] || ' ' || numbers[1]]
+)), lambda key: key <> '') AS keys
+FROM link_records(source);

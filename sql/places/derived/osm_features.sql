@@ -4,7 +4,7 @@ CREATE MACRO tags_of(tags, keys) AS flatten(list_transform(keys, lambda key: coa
 CREATE TABLE osm_profiles AS
 SELECT
     -- One integer for the three kinds of element.
-    id * 4 + strpos('nwr', kind) AS osm,
+    id * 4 + strpos('nwr', kind) AS number,
     tile_of(lon, lat) AS tile,
     lon, lat,
     least(coalesce(extent, 0), getvariable('most_extent')) AS extent,
@@ -35,4 +35,4 @@ SELECT
     ) AS categories
 FROM osm_elements
 WHERE lat IS NOT NULL AND list_has_any(map_keys(tags), getvariable('keys')) AND (len(names) > 0 OR brand IS NOT NULL)
-ORDER BY tile, osm;
+ORDER BY tile, number;

@@ -6,7 +6,7 @@ JOIN b ON b.number = right_id
 WHERE nearby.distance - b.extent <= getvariable('radius');
 
 INSERT INTO edges
-SELECT a.id, a.tile, b.osm, score, distance_m
+SELECT a.id, a.tile, b.number, score, distance_m
 FROM link_scores('pairs')
 JOIN pairs USING (pair)
 WHERE score >= getvariable('threshold');

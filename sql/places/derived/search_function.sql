@@ -40,7 +40,7 @@ SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 S
 #variable_conflict use_variable
 DECLARE
     -- More than this many words with one start are not worth looking up one by one.
-    most_variants CONSTANT integer := 200;
+    most_variants CONSTANT integer := 1000;
     most_candidates CONSTANT integer := 2000;
     enough CONSTANT integer := greatest(2 * max_results, 20);
     folded text := places.fold(left(query, 300));

@@ -17,6 +17,7 @@ _REACHES = {
     f"extent <= {_SMALL_METRES}": RADIUS_METRES + _SMALL_METRES,
     f"extent > {_SMALL_METRES}": RADIUS_METRES + osm_features.MOST_EXTENT_METRES,
 }
+_KEYS = "SELECT number, lat, lon, unnest(keys) AS key FROM"
 _FARTHEST = max(_REACHES.values())
 # Bounds the memory of scoring.
 _PLACES_AT_ONCE = 250_000
@@ -30,13 +31,13 @@ def score_edges(build: Build, duck: Duck, unit: Unit) -> int:
     settings, earlier = build.contract.derived.settings["links"], earlier_links(build)
     eligible = f"coalesce(confidence >= {settings['min_confidence']}, true)"
     duck.execute(f"CREATE VIEW linkable AS FROM fresh WHERE {eligible}")
-    _attach_features(duck, "features", osm_features.parse(build.home, build.contract.sources["osm"].digest))
+    _attach_features(duck, "b", osm_features.parse(build.home, build.contract.sources["osm"].digest))
     duck.execute("CREATE TABLE edges (id VARCHAR, tile INTEGER, osm BIGINT, score DOUBLE, distance_m DOUBLE)")
     if earlier and build.predecessor:
         duck.execute(f"CREATE VIEW was_linkable AS FROM held WHERE {eligible}")
         duck.execute(f"CREATE TABLE dirty AS {profiles.changed(_PLACE_INPUTS, 'linkable', 'was_linkable')}")
         if (digest := build.predecessor.sources["osm"].digest) != build.contract.sources["osm"].digest:
-            _attach_features(duck, "old_features", osm_features.parse(build.home, digest))
+            _attach_features(duck, "old_b", osm_features.parse(build.home, digest))
             _add_places_near_changed_features(duck)
         duck.execute(
             f"INSERT INTO edges FROM read_parquet({literal(earlier.file('edges'))}) ANTI JOIN dirty USING (id)"
@@ -46,12 +47,9 @@ def score_edges(build: Build, duck: Duck, unit: Unit) -> int:
         duck.execute("CREATE TABLE dirty AS SELECT id FROM linkable")
     duck.execute("CREATE TABLE unscored AS FROM linkable SEMI JOIN dirty USING (id)")
     count = duck.count("unscored")
-    if count:
-        make_records(duck, "b", "SELECT osm AS number, * FROM features")
-        duck.execute("CREATE TABLE b_keys AS FROM link_keys('b') JOIN (SELECT number, extent FROM b) USING (number)")
     for start in range(0, count, _PLACES_AT_ONCE):
-        rows = f"SELECT rowid AS number, * FROM unscored WHERE rowid >= {start} AND rowid < {start + _PLACES_AT_ONCE}"
-        _score(duck, rows, settings["threshold"])
+        _record_places(duck, "unscored", f"rowid >= {start} AND rowid < {start + _PLACES_AT_ONCE}")
+        _score(duck, settings["threshold"])
     return count
 
 
@@ -74,28 +72,32 @@ def _attach_features(duck: Duck, view: str, artifact: Artifact) -> None:
 
 def _add_places_near_changed_features(duck: Duck) -> None:
     """Near where a feature is or was, and sharing a key with what it says or said."""
-    columns = [name for (name, *_) in duck.execute("DESCRIBE features") if name != "osm"]
-    duck.execute(f"CREATE TABLE edited AS {profiles.changed(columns, 'features', 'old_features', 'osm')}")
-    both = "FROM features UNION ALL FROM old_features"
-    make_records(duck, "b", f"SELECT osm AS number, * FROM ({both}) SEMI JOIN edited USING (osm)")
+    duck.execute("CREATE TABLE edited AS (FROM b EXCEPT FROM old_b) UNION ALL (FROM old_b EXCEPT FROM b)")
     duck.execute("CREATE TABLE clean AS FROM linkable ANTI JOIN dirty USING (id)")
     duck.execute("CREATE TABLE near (left_id BIGINT)")
     for size, reach in _REACHES.items():
-        sides = ("SELECT rowid, lat, lon, 0 FROM clean", f"SELECT rowid, lat, lon, 0 FROM b WHERE {size}")
+        sides = ("SELECT rowid, lat, lon, 0 FROM clean", f"SELECT rowid, lat, lon, 0 FROM edited WHERE {size}")
         find_neighbours(duck, "found", *sides, reach + 2, limit=1)
         duck.execute("INSERT INTO near SELECT left_id FROM found")
-    make_records(duck, "a", "SELECT rowid AS number, * FROM clean WHERE rowid IN (FROM near)")
-    find_neighbours(duck, "found", "FROM link_keys('a')", "FROM link_keys('b')", _FARTHEST + 2, limit=1)
+    _record_places(duck, "clean", "rowid IN (FROM near)")
+    find_neighbours(duck, "found", f"{_KEYS} a", f"{_KEYS} edited", _FARTHEST + 2, limit=1)
     duck.execute("INSERT INTO dirty SELECT id FROM clean WHERE rowid IN (SELECT left_id FROM found)")
 
 
-def _score(duck: Duck, places: str, threshold: float) -> None:
-    make_records(duck, "a", places)
-    duck.execute("CREATE OR REPLACE TABLE a_keys AS FROM link_keys('a')")
+def _record_places(duck: Duck, table: str, condition: str) -> None:
+    duck.execute(f"CREATE OR REPLACE TABLE chosen AS SELECT rowid AS number, * FROM {table} WHERE {condition}")
+    make_records(duck, "a", "chosen")
+
+
+def _score(duck: Duck, threshold: float) -> None:
+    """The places in `a` against the features in `b`."""
+    duck.execute(f"CREATE OR REPLACE TABLE a_keys AS {_KEYS} a")
     duck.execute("CREATE OR REPLACE TABLE nearby (left_id BIGINT, right_id BIGINT, distance DOUBLE)")
     for size, reach in _REACHES.items():
-        theirs = f"SELECT number, lat, lon, key FROM b_keys WHERE {size}"
-        ours = f"FROM a_keys WHERE key IN (SELECT key FROM ({theirs}))"
-        find_neighbours(duck, "found", ours, f"{theirs} AND key IN (SELECT key FROM a_keys)", reach, skips_crowds=True)
+        theirs = f"FROM ({_KEYS} b WHERE {size}) SEMI JOIN a_keys USING (key)"
+        duck.execute(f"CREATE OR REPLACE TABLE b_keys AS {theirs}")
+        find_neighbours(
+            duck, "found", "FROM a_keys SEMI JOIN b_keys USING (key)", "FROM b_keys", reach, skips_crowds=True
+        )
         duck.execute("INSERT INTO nearby FROM found")
     duck.run("places/derived/score_pairs", radius=RADIUS_METRES, threshold=threshold)

@@ -7,7 +7,7 @@ from waypost.osm.reader import Selection, read_osm
 from waypost.paths import Home
 from waypost.places import held
 from waypost.places.derived.plan import OsmSource, rules
-from waypost.places.derived.records import define_macros
+from waypost.places.derived.records import define_macros, make_records
 from waypost.registry import catalog
 from waypost.registry.context import Registry
 from waypost.registry.fetching import fetch_or_hold
@@ -16,7 +16,7 @@ from waypost.store.blobs import Blobs, fingerprint
 from waypost.store.database import Connection
 from waypost.store.duck import Duck
 
-TABLE = "osm_profiles"
+TABLE = "osm_records"
 # How far from its centre a large area, such as a zoo, counts as being.
 MOST_EXTENT_METRES = 850
 _KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "healthcare", "historic", "club", "aeroway")
@@ -32,9 +32,11 @@ def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:
         read_osm(duck, source, Selection(_KEYS, _KEYS, _KEYS, locates_areas=True))
         define_macros(duck)
         duck.run("places/derived/osm_features", keys=list(_KEYS), most_extent=MOST_EXTENT_METRES)
-        if not duck.count(TABLE):
+        count = duck.count("osm_profiles")
+        if not count:
             raise BadInputError(f"The OSM source has no named feature with one of the keys {', '.join(_KEYS)}.")
-        return {"features": duck.count(TABLE)}
+        make_records(duck, TABLE, "osm_profiles")
+        return {"features": count}
 
     return held.artifacts_in(home).ensure(artifact_name(digest), [TABLE], build)
 

@@ -7,6 +7,7 @@ from waypost.matching.names import fold
 from waypost.store.duck import Duck, quoted
 
 _FOLDED = ("names", "street", "locality", "postcode", "brand", "categories")
+_AT_ONCE = 250_000
 
 
 def define_macros(duck: Duck) -> None:
@@ -30,10 +31,13 @@ def fold_profiles(duck: Duck, into: str, query: str) -> None:
     duck.create(into, rows)
 
 
-def make_records(duck: Duck, into: str, query: str) -> None:
-    """From a query for profiles."""
-    fold_profiles(duck, "folded", query)
-    duck.execute(f"CREATE OR REPLACE TABLE {quoted(into)} AS FROM link_records('folded'); DROP TABLE folded")
+def make_records(duck: Duck, into: str, profiles: str) -> None:
+    """From a table of profiles to which rows were only ever added."""
+    duck.execute(f"DROP TABLE IF EXISTS {quoted(into)}")
+    for start in range(0, duck.count(profiles) or 1, _AT_ONCE):
+        fold_profiles(duck, "folded", f"FROM {quoted(profiles)} WHERE rowid >= {start} AND rowid < {start + _AT_ONCE}")
+        target = f"INSERT INTO {quoted(into)}" if start else f"CREATE TABLE {quoted(into)} AS"
+        duck.execute(f"{target} FROM keyed_records('folded'); DROP TABLE folded")
 
 
 def _fold_column(column: pa.Array) -> pa.Array:

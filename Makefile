@@ -11,7 +11,7 @@ setup: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Waypost needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
-	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.txt --editable '.[dev,embeddings]'
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.txt --editable '.[dev,embeddings,celery]'
 	touch $@
 
 demo: setup

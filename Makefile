@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 
-.PHONY: setup demo test lint bench lock
+.PHONY: setup demo test test-long lint bench bench-large lock
 
 setup: .venv/installed
 	@$(BIN)/python -m waypost.local.postgres_installations || sh scripts/install-postgis.sh
@@ -26,12 +26,29 @@ lint: .venv/installed
 test: setup lint
 	$(BIN)/pytest -n 2 --dist loadfile
 
+test-long: setup
+	$(BIN)/pytest -m long -s
+
 bench: setup
 	$(BIN)/python benchmarks/stops.py
 	$(BIN)/python benchmarks/places.py
 	$(BIN)/python benchmarks/fingerprint.py
 	$(BIN)/python benchmarks/schedule.py
 	$(BIN)/python benchmarks/host.py
+	$(BIN)/python benchmarks/derived.py --places 200000 --embeddings Xenova/all-MiniLM-L6-v2
+	$(BIN)/python benchmarks/layouts.py country
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/console.py
+	$(BIN)/python benchmarks/crowds.py
+	$(BIN)/python benchmarks/limits.py
+	test -z "$$WAYPOST_TEST_DATA" || $(BIN)/python benchmarks/link_quality.py "$$WAYPOST_TEST_DATA/overture/labelled_pairs.parquet"
+
+bench-large: setup
+	$(BIN)/python benchmarks/stops.py --scale 10
+	$(BIN)/python benchmarks/layouts.py planet
+	$(BIN)/python benchmarks/schedule.py --stop-times 5000000
+	$(BIN)/python benchmarks/console.py --scale 10
+	$(BIN)/python benchmarks/crowds.py --size 50000
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \

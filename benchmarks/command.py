@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,14 @@ import psutil
 from waypost.local.server import free_port
 
 WAYPOST = Path(sys.executable).with_name("waypost")
+# A process starts with its parent's peak memory as its own, so a small one stands in between.
+MEASURE = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\0{time.perf_counter() - started} {usage.ru_maxrss}")
+sys.exit(bool(status))
+"""
 
 
 @dataclass
@@ -49,13 +56,14 @@ def waypost(home, config, *arguments):
 def timed(command, environment=None):
     # Earlier writes would otherwise be flushed on this command's time.
     os.sync()
-    started = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    result = subprocess.run(
+        [sys.executable, "-S", "-c", MEASURE, *command], env=environment, stdout=subprocess.PIPE, text=True
+    )
+    output, _, figures = result.stdout.rpartition("\0")
+    if result.returncode:
         sys.exit(output)
-    return Timed(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)
+    seconds, peak = map(float, figures.split())
+    return Timed(seconds, int(peak) * (1 if sys.platform == "darwin" else 1024), output)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from airflow.sdk import dag, task
 
 from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS, on_first_use
+from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
 
 if TYPE_CHECKING:
     from waypost.orchestration import housekeeping_tasks as job
@@ -30,6 +30,7 @@ else:
     catchup=False,
     max_active_runs=1,
     default_args=DEFAULT_ARGS,
+    on_failure_callback=alert_failure,
     doc_md=__doc__,
     tags=["waypost"],
 )

@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Param, TriggerRule, dag, task, task_group
 
 from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS, on_first_use
+from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
 
 if TYPE_CHECKING:
     from waypost.orchestration import places_tasks as job
@@ -41,6 +41,7 @@ Receipt = dict[str, Any]
     catchup=False,
     max_active_runs=1,
     default_args=DEFAULT_ARGS,
+    on_failure_callback=alert_failure,
     doc_md=__doc__,
     tags=["waypost", "places"],
     params={
@@ -105,7 +106,7 @@ def places_refresh() -> None:
 
     @task
     def publish() -> None:
-        job.planned().publish()
+        job.publish()
 
     @task(trigger_rule=ANY_PATH, multiple_outputs=False)
     def apply_retention() -> Receipt:

@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING
 from airflow.sdk import Param, TriggerRule, chain, dag, task
 
 from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS, on_first_use
+from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
 
 if TYPE_CHECKING:
     from waypost.orchestration import stops_tasks as job
@@ -47,6 +47,7 @@ def flag(description: str) -> Param:
     catchup=False,
     max_active_runs=1,
     default_args=DEFAULT_ARGS,
+    on_failure_callback=alert_failure,
     doc_md=__doc__,
     tags=["waypost", "stops"],
     params={
@@ -90,7 +91,7 @@ def stops_refresh() -> None:
 
     @task
     def publish() -> None:
-        job.planned().publish()
+        job.publish()
 
     @task
     def drop_old_generations() -> list[int]:

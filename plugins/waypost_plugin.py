@@ -2,11 +2,15 @@
 
 from importlib import import_module
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+from airflow.configuration import conf
 from airflow.plugins_manager import AirflowPlugin
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
+
+_CONSOLE = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/") + "/waypost"
 
 
 class LazyConsole:
@@ -20,3 +24,13 @@ class LazyConsole:
 class WaypostPlugin(AirflowPlugin):
     name = "waypost"
     fastapi_apps = [{"app": LazyConsole(), "url_prefix": "/waypost", "name": "Waypost"}]  # noqa: RUF012
+    external_views = [  # noqa: RUF012
+        {
+            "name": "Waypost",
+            "href": f"{_CONSOLE}/",
+            "url_route": "waypost",
+            "destination": "nav",
+            "nav_top_level": True,
+            "icon": f"{_CONSOLE}/static/icon.svg",
+        }
+    ]

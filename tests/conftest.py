@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from psycopg import sql
 
+from support.command import Waypost
 from support.feeds import Desk
 from support.http import SourceServer
 from waypost.config import Config
@@ -28,7 +29,9 @@ def _isolated_environment(tmp_path_factory):
     """No test may fall back on the shipped configuration, which points at live servers, or on a real database."""
     nowhere = tmp_path_factory.mktemp("unconfigured")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("AIRFLOW", "PIPELINE_", "AWS_"))]:
+        for name in [
+            name for name in os.environ if name.startswith(("AIRFLOW", "PIPELINE_", "AWS_", "WAYPOST_STORAGE"))
+        ]:
             patch.delenv(name)
         patch.setenv("WAYPOST_CONFIG", str(nowhere / "waypost.toml"))
         patch.setenv("WAYPOST_HOME", str(nowhere / "home"))
@@ -62,6 +65,11 @@ def connection(database):
 @pytest.fixture
 def home(tmp_path):
     return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def waypost(tmp_path):
+    return Waypost(tmp_path)
 
 
 @pytest.fixture

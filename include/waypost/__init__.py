@@ -1,1 +1,1 @@
-"""Waypost keeps a PostGIS database of transit stops current from open data."""
+"""Waypost keeps a PostGIS database of transit stops, feeds and places current from open data."""

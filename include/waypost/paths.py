@@ -16,10 +16,13 @@ def config_path() -> Path:
 @dataclass(frozen=True)
 class Home:
     root: Path
+    # The object storage that holds blobs and artifacts. This machine then keeps only copies.
+    storage: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Home":
-        return cls(Path(os.environ.get("WAYPOST_HOME") or ".waypost").expanduser().resolve())
+        root = Path(os.environ.get("WAYPOST_HOME") or ".waypost").expanduser().resolve()
+        return cls(root, os.environ.get("WAYPOST_STORAGE") or None)
 
     @property
     def airflow(self) -> Path:
@@ -27,11 +30,11 @@ class Home:
 
     @property
     def artifacts(self) -> Path:
-        return self._folder("artifacts")
+        return self._folder("copies/artifacts" if self.storage else "artifacts")
 
     @property
     def blobs(self) -> Path:
-        return self._folder("blobs")
+        return self._folder("copies/blobs" if self.storage else "blobs")
 
     @property
     def data(self) -> Path:

@@ -21,15 +21,17 @@ def empty_status() -> Document:
 
 def read_status(connection: Connection, config: Config) -> Document:
     places = generations.head(connection, "places").generation
+    states = {state.key: state for state in asset_states(connection)}
     counts, open_windows = catalog.count_versions(connection), windows.open_windows(connection)
     return {
-        "stops": _stops(connection),
+        "stops": describe_stops(connection),
         "places": places and summary(places),
         "assets": {
-            state.key: _asset(config, state) | {"versions": counts.get(state.key, 0)}
-            for state in asset_states(connection)
+            key: describe_asset(config, state) | {"versions": counts.get(key, 0)} for key, state in states.items()
         },
-        "pipelines": {name: _pipeline(connection, config, name, name in open_windows) for name in config.pipelines},
+        "pipelines": {
+            name: describe_pipeline(connection, config, name, name in open_windows) for name in config.pipelines
+        },
     }
 
 
@@ -82,7 +84,7 @@ def render_status(status: Document) -> str:
     return "\n".join(lines)
 
 
-def _stops(connection: Connection) -> Document | None:
+def describe_stops(connection: Connection) -> Document | None:
     published = generations.head(connection, "stops").generation
     if published is None or published.published_at is None:
         return None
@@ -99,7 +101,7 @@ def _stops(connection: Connection) -> Document | None:
     }
 
 
-def _asset(config: Config, state: AssetState) -> Document:
+def describe_asset(config: Config, state: AssetState) -> Document:
     reason = state.stale_because(config.wiring.assets[state.key]) if state.key in config.wiring.assets else None
     return {
         "version": state.version,
@@ -116,11 +118,12 @@ def _asset(config: Config, state: AssetState) -> Document:
     }
 
 
-def _pipeline(connection: Connection, config: Config, name: str, has_open_window: bool) -> Document:
+def describe_pipeline(connection: Connection, config: Config, name: str, has_open_window: bool) -> Document:
     last = next(iter(runs.recent(connection, name)), None)
     return {
         "kind": config.pipelines[name].kind,
         "window_open": has_open_window,
+        "has_failed": bool(last and last.state == "failed"),
         "waiting_for": runs.waiting_for(config, runs.take_snapshot(connection, config, name)),
         "last_run": last and describe_run(last),
     }

@@ -1,13 +1,7 @@
 import pytest
 
-from support.command import Waypost
 from waypost.samples.network import SMALL, invent_network
 from waypost.samples.stops import FILES, write_sources
-
-
-@pytest.fixture
-def waypost(tmp_path):
-    return Waypost(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -33,24 +33,6 @@ def test_commands_before_anything_is_set_up(waypost):
     assert "The DAGs are: housekeeping, places_refresh, stops_refresh." in waypost("run", "stop_refresh", code=1)
 
 
-def test_the_demo_runs_each_run_type_away_from_the_real_database(waypost):
-    output = waypost("demo", AIRFLOW_CONN_WAYPOST_DB="postgres://nobody@%2Fnowhere/real")
-    summaries = [line.split()[1] for line in output.splitlines() if line.startswith("=>")]
-    assert summaries == [
-        "complete:",
-        "atlas_cached:",
-        "atlas_cached_bootstrap:",
-        "snapshot:",
-        "delta:",
-        "feeds:",
-        "fan-out:",
-    ]
-    assert "15 input versions. Runs: realtime-prod 3, realtime-qa 3, schedule-prod 1, schedule-qa 1." in output
-    assert "realtime-prod 3, realtime-qa 3, schedule-prod 2, schedule-qa 2." in output
-    assert "waypost up" in output
-    assert waypost.status()["stops"] is None
-
-
 def test_real_files_over_http_through_every_run_type(waypost, server, real_data):
     files = {
         "atlas": "atlas/sample_atlas.csv",

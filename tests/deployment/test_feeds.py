@@ -5,7 +5,6 @@ import queue
 import time
 from dataclasses import replace
 
-import httpx
 import psutil
 import pytest
 
@@ -65,11 +64,8 @@ class Site:
         self.vendor.release(places)
         wait_for(lambda: self.count("fetches") == fetched + len(places or self.vendor.turns), pause=0.05)
 
-    def http(self, method, path, user=None, headers=(), **more):
-        login = {"username": user, "password": self.up.password}
-        token = user and httpx.post(f"{self.up.url}/auth/token", json=login).json()["access_token"]
-        headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
-        return httpx.request(method, f"{self.up.url}/waypost/api/assets/{path}", headers=headers, timeout=60, **more)
+    def http(self, method, path, *more, **options):
+        return self.up.http(method, f"api/assets/{path}", *more, **options)
 
     def stop_names(self, name):
         files = unzipped(self.http("GET", f"out/schedule-{name}/latest", "admin").content)
@@ -106,6 +102,23 @@ def site(tmp_path_factory):
         ):
             vendor.hook = hook
             yield Site(up, vendor, connection)
+
+
+def test_the_console_says_what_to_do_before_any_run(site):
+    hints = {
+        "": "Not set up",
+        "stops": "No stops are published yet",
+        "problems": "No problems to show yet",
+        "places": "No release is published yet",
+        "registry": "Waiting for pims/qa/schedule",
+        "registry/pipelines/schedule-qa": "None yet",
+        "registry/assets/out/schedule-qa": "None yet",
+        "manual/docs/statistics.md": "<td>\N{EN DASH}</td>",
+        "metrics": "waypost_config_valid 1.0",
+        "stats_summary.pdf": "%PDF",
+    }
+    for path, hint in hints.items():
+        assert hint in site.up.http("GET", path, "viewer").raise_for_status().text, path
 
 
 def test_a_push_and_three_rounds_make_fifteen_versions_and_a_second_push_two_runs(site):

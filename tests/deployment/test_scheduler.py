@@ -1,12 +1,11 @@
 """One `waypost up`, used as its users would: Airflow's pages, its REST API, and `waypost run` beside it."""
 
-import shutil
 from datetime import timedelta
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
 
+from support.browser import chromium, logged_in_page
 from support.command import Waypost, wait_for
 from support.http import Answer, SourceServer
 from support.scheduler import running
@@ -54,15 +53,9 @@ def test_the_rest_trigger_forces_a_full_refresh(up):
 
 
 def test_a_run_is_triggered_from_the_page(up):
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     before = len(up.runs())
-    flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
-        page = browser.new_page()
-        page.goto(f"{up.url}/{up.dag}")
-        page.locator("input[name=username]").fill("admin")
-        page.locator("input[name=password]").fill(up.password)
-        page.locator("button[type=submit]").click()
+    with chromium() as browser:
+        page = logged_in_page(browser, f"{up.url}/{up.dag}", "admin", up.password)
         page.get_by_test_id("trigger-dag-button").click()
         page.get_by_test_id("trigger-dag-submit").click()
         run = up.settled(before + 1)[-1]

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from waypost.store.files import scratch_folder, write_json
+from waypost.store.files import as_json, replace_file, scratch_folder
 
 KILLED_WHILE_WORKING = """
 import os, signal, sys
@@ -26,11 +26,11 @@ def test_a_killed_tasks_scratch_goes_and_a_live_ones_stays(home):
 
 def test_a_reader_of_the_old_file_is_undisturbed_and_a_failed_write_changes_nothing(home):
     target = home.data / "stats.json"
-    write_json(home, target, [1])
+    replace_file(home, target, as_json([1]))
     with target.open() as reader:
-        write_json(home, target, [2])
+        replace_file(home, target, as_json([2]))
         assert "1" in reader.read()
     with pytest.raises(ValueError, match="JSON"):
-        write_json(home, target, [float("nan")])
+        replace_file(home, target, as_json([float("nan")]))
     assert "2" in target.read_text()
     assert list(home.data.iterdir()) == [target]

@@ -16,8 +16,8 @@ SCRIPT = Path(sys.executable).with_name("waypost")
 
 
 class Waypost:
-    def __init__(self, folder):
-        self.folder, self.home = folder, Home(folder / ".waypost")
+    def __init__(self, folder, home=None):
+        self.folder, self.home = folder, Home(home or folder / ".waypost")
         self.environment = os.environ | {
             "WAYPOST_HOME": str(self.home.root),
             "WAYPOST_CONFIG": str(folder / "waypost.toml"),

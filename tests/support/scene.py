@@ -11,7 +11,7 @@ from waypost.samples.official_files import atlas_row, write_atlas_rows
 from waypost.samples.osm_file import node_xml, relation_xml, tags_xml, write_osm_xml
 from waypost.samples.stops import FILES, write_border
 from waypost.stops.build import Build, parse_source
-from waypost.store.blobs import digest_of
+from waypost.store.digests import digest_of
 from waypost.store.duck import duck_session
 
 ORIGIN = Point(47.0, 8.0)

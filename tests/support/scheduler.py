@@ -4,10 +4,12 @@ import json
 import re
 import secrets
 import signal
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import quote
 
+import httpx
 import psutil
 
 from support.command import Waypost, wait_for
@@ -23,6 +25,13 @@ class Scheduler:
     url: str
     password: str
     process: psutil.Process
+
+    def http(self, method, path, user=None, headers=(), **more):
+        """To a path under /waypost."""
+        login = {"username": user, "password": self.password}
+        token = user and httpx.post(f"{self.url}/auth/token", json=login).json()["access_token"]
+        headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
+        return httpx.request(method, f"{self.url}/waypost/{path}", headers=headers, timeout=60, **more)
 
     def runs(self):
         return self.api.get(f"{self.dag}/dagRuns?order_by=id")["dag_runs"]
@@ -47,9 +56,8 @@ class Scheduler:
     def tasks(self, run):
         return {task["task_id"]: task for task in self.api.get(f"{self.path(run)}/taskInstances")["task_instances"]}
 
-    def clear(self, run, task_id):
-        """With its downstream tasks."""
-        which = {"dag_run_id": run["dag_run_id"], "task_ids": [task_id], "include_downstream": True}
+    def clear(self, run, task_id, downstream=True):
+        which = {"dag_run_id": run["dag_run_id"], "task_ids": [task_id], "include_downstream": downstream}
         self.api.post(f"{self.dag}/clearTaskInstances", which | {"dry_run": False, "only_failed": False})
 
 
@@ -62,11 +70,13 @@ def running(waypost, dag_id):
     with waypost.start("up", "--port", str(free_port())) as process:
         try:
             printed = "".join(iter(lambda: process.stdout.readline().partition("Press")[0], ""))
+            # It goes on printing, and must not wait for a reader.
+            threading.Thread(target=process.stdout.read, daemon=True).start()
             url, password = re.search(r"up at (\S+).*Password: (\S+)", printed, re.S).groups()
             with AirflowApi.logged_in(url, password) as api:
                 yield Scheduler(waypost, f"dags/{dag_id}", api, url, password, psutil.Process(process.pid))
         finally:
             process.send_signal(signal.SIGTERM)
-            process.communicate()
+            process.wait()
     assert process.returncode == 0
     assert waypost.processes() == []

@@ -9,7 +9,7 @@ from pydantic import ValidationError, model_validator
 
 from waypost.config.assets import AssetConfig
 from waypost.config.base import AssetKey, Section, describe_invalid
-from waypost.config.jobs import AlertsConfig, HousekeepingConfig, PlacesConfig, StopsConfig
+from waypost.config.jobs import AlertsConfig, ConsoleConfig, HousekeepingConfig, PlacesConfig, StopsConfig
 from waypost.config.pipelines import PipelineConfig, PipelineName
 from waypost.config.wiring import Wiring
 from waypost.errors import RefusedError
@@ -33,6 +33,7 @@ class Config(Section):
     places: PlacesConfig | None = None
     housekeeping: HousekeepingConfig = HousekeepingConfig()
     alerts: AlertsConfig = AlertsConfig()
+    console: ConsoleConfig = ConsoleConfig()
 
     @cached_property
     def wiring(self) -> Wiring:

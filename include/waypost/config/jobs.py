@@ -1,4 +1,4 @@
-"""The sections `[stops]`, `[places]`, `[housekeeping]` and `[alerts]`."""
+"""The sections `[stops]`, `[places]`, `[housekeeping]`, `[alerts]` and `[console]`."""
 
 from typing import Annotated, Literal
 
@@ -71,3 +71,8 @@ class HousekeepingConfig(Section):
 
 class AlertsConfig(Section):
     connection: str = "waypost_alerts"
+
+
+class ConsoleConfig(Section):
+    basemap: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.:-]+/\S*\{[xyz]\}", repr=False)
+    basemap_attribution: str = ""

@@ -10,6 +10,7 @@ from waypost.config.assets import AssetConfig, Format
 from waypost.config.pipelines import FEED_TYPES, SLOT_FORMATS, PipelineConfig
 
 ID_MAP = "id_map"
+JOB_DAGS = ("stops_refresh", "places_refresh", "housekeeping")
 _REALTIME_DEFAULTS = {"timeout_seconds": 10, "max_download_seconds": 30}
 _SMALL_FORMAT_BYTES = 64 * 2**20
 

@@ -1,10 +1,15 @@
 """Who may do what. Airflow leaves a plugin's routes open, so each one names its rule."""
 
+import os
+import secrets
 from typing import Annotated
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+from airflow.models.dag import DagModel
+from anyio import to_thread
 from fastapi import Depends, HTTPException, Request
 
 
@@ -21,7 +26,30 @@ def may_read(user: User) -> None:
 
 def may_push(request: Request, user: User) -> None:
     _refuse_other_sites(request)
-    _require(get_auth_manager().is_authorized_asset(method="POST", user=user))
+    _require(can_push(user))
+
+
+def may_run(request: Request, user: BaseUser, dag_id: str) -> None:
+    _refuse_other_sites(request)
+    _require(can_run(user, dag_id))
+
+
+async def may_scrape(request: Request) -> None:
+    """A login expires within a day, so Prometheus may bring a token that opens nothing else."""
+    token, given = os.environ.get("WAYPOST_METRICS_TOKEN"), request.headers.get("Authorization", "")
+    if not (token and secrets.compare_digest(given.encode(), f"Bearer {token}".encode())):
+        await to_thread.run_sync(may_read, await logged_in(request))
+
+
+def can_push(user: BaseUser) -> bool:
+    return get_auth_manager().is_authorized_asset(method="POST", user=user)
+
+
+def can_run(user: BaseUser, dag_id: str) -> bool:
+    dag = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
+    return get_auth_manager().is_authorized_dag(
+        method="POST", access_entity=DagAccessEntity.RUN, details=dag, user=user
+    )
 
 
 def _refuse_other_sites(request: Request) -> None:

@@ -1,31 +1,56 @@
 """The application under `/waypost`."""
 
 import math
+from collections.abc import Mapping
 
 import psycopg
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from waypost.console import assets_api, places_api
-from waypost.errors import BadInputError, BusyError, TooLargeError, WaypostError
+from waypost.console import access, assets_api, files, jobs_api, metrics, places_api
+from waypost.console.pages import manual, overview, places, problems, registry, stops
+from waypost.console.rendering import error_page
+from waypost.errors import BadInputError, BusyError, TooLargeError, UnreachableError, WaypostError
 
 app = FastAPI(title="Waypost", openapi_url=None)
+# These two have rules of their own: a public asset, and the metrics token.
 app.include_router(assets_api.router)
-app.include_router(places_api.router)
+app.include_router(metrics.router)
+for _routes in (overview, stops, problems, places, registry, manual, files, jobs_api, places_api):
+    app.include_router(_routes.router, dependencies=[Depends(access.may_read)])
+
+
+def _failure(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    if "text/html" in request.headers.get("Accept", ""):
+        return error_page(request, status, message)
+    return JSONResponse({"detail": message}, status, headers)
+
+
+@app.exception_handler(HTTPException)
+def _refusal(request: Request, error: HTTPException) -> Response:
+    return _failure(request, error.status_code, error.detail, error.headers)
 
 
 @app.exception_handler(WaypostError)
-def _known_failure(_request: Request, error: WaypostError) -> Response:
+def _known_failure(request: Request, error: WaypostError) -> Response:
     if isinstance(error, BusyError):
-        return JSONResponse({"detail": str(error)}, 429, {"Retry-After": str(math.ceil(error.retry_after))})
-    status = 413 if isinstance(error, TooLargeError) else 422 if isinstance(error, BadInputError) else 409
-    return JSONResponse({"detail": str(error)}, status)
+        return _failure(request, 429, str(error), {"Retry-After": str(math.ceil(error.retry_after))})
+    statuses = {TooLargeError: 413, BadInputError: 422, UnreachableError: 503}
+    return _failure(
+        request, next((code for kind, code in statuses.items() if isinstance(error, kind)), 409), str(error)
+    )
 
 
 @app.exception_handler(psycopg.OperationalError)
-def _no_database(_request: Request, _error: Exception) -> Response:
-    return JSONResponse({"detail": "The database is not reachable."}, 503)
+def _no_database(request: Request, _error: Exception) -> Response:
+    return _failure(request, 503, "The database is not reachable.")
+
+
+@app.exception_handler(psycopg.DataError)
+def _unusable_value(request: Request, _error: Exception) -> Response:
+    return _failure(request, 422, "A value is out of range, or holds a NUL character.")
 
 
 @app.exception_handler(ClientDisconnect)

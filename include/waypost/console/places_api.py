@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 
-from waypost.console import access, resources
+from waypost.console import resources
 from waypost.places.derived.embeddings import search_by_meaning
 from waypost.places.searching import search_by_name
 
-router = APIRouter(prefix="/api/places", dependencies=[Depends(access.may_read)])
+router = APIRouter(prefix="/api/places")
 
 Words = Annotated[str, Query(min_length=1, max_length=300)]
 Limit = Annotated[int, Query(ge=1, le=100)]

@@ -23,8 +23,9 @@ from waypost.registry import catalog, runs, windows
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.registry.runs import Output, Run
-from waypost.store.blobs import Blobs, spool
+from waypost.store.blobs import Blobs
 from waypost.store.database import Connection, advisory_lock
+from waypost.store.digests import spool
 
 _IDS_REPORTED = 100
 # Validators flag a header that is more than a minute ahead.

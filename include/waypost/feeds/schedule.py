@@ -21,8 +21,8 @@ from waypost.gtfs.writer import write_zip
 from waypost.registry import runs
 from waypost.registry.context import Registry
 from waypost.registry.runs import Output, Run
-from waypost.store.blobs import Payload
 from waypost.store.database import Connection
+from waypost.store.digests import Payload
 from waypost.store.duck import Duck, duck_session, literal, quoted
 
 log = logging.getLogger(__name__)

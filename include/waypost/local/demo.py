@@ -33,6 +33,7 @@ osm = "sample/osm_places"
 [assets."sample/osm_places"]
 url = "sources/osm_places.xml"
 """
+_REAL_SETTINGS = ("AIRFLOW", "PIPELINE_", "WAYPOST_STORAGE")
 
 
 def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
@@ -45,7 +46,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     write_config(config, "sources")
     with config.open("a") as stream:
         stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600))
-    environ = {name: value for name, value in real.environ.items() if not name.startswith(("AIRFLOW", "PIPELINE_"))}
+    environ = {name: value for name, value in real.environ.items() if not name.startswith(_REAL_SETTINGS)}
 
     # The demo starts each run itself.
     environ["AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE"] = "false"

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -19,9 +20,9 @@ from psycopg.conninfo import conninfo_to_dict
 from waypost.errors import RefusedError
 from waypost.local.postgres import PORT, USER, PrivatePostgres
 from waypost.paths import DEPLOYMENT, Home, config_path
-from waypost.store.blobs import fingerprint
 from waypost.store.database import Database, scalar
-from waypost.store.files import file_lock, write_json
+from waypost.store.digests import fingerprint
+from waypost.store.files import as_json, file_lock, replace_file
 
 DATABASE_VARIABLE = "AIRFLOW_CONN_WAYPOST_DB"
 METADATA_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
@@ -32,9 +33,10 @@ _AIRFLOW_DEFAULTS = {
     "AIRFLOW__CORE__PLUGINS_FOLDER": str(DEPLOYMENT / "plugins"),
     "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
     "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
-    "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
     "AIRFLOW__CORE__PARALLELISM": "4",
     "AIRFLOW__CORE__DEFAULT_TASK_RETRIES": "2",
+    "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "30",
+    "AIRFLOW__CELERY__WORKER_CONCURRENCY": "2",
     "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{ADMIN}:admin",
     "AIRFLOW__API__HOST": "127.0.0.1",
     "AIRFLOW__API__INSTANCE_NAME": "Waypost",
@@ -75,6 +77,9 @@ class Deployment:
         elsewhere = {DATABASE_VARIABLE, METADATA_VARIABLE, "AIRFLOW__SECRETS__BACKEND"} & set(self.environ)
         return not elsewhere and not PrivatePostgres(self.home).exists
 
+    def revive_postgres(self) -> bool:
+        return self._postgres is not None and self._postgres.revive()
+
     def database(self) -> Database:
         """What the tasks reach as `waypost_db`. Airflow takes seconds to start, so it is asked only when need be."""
         if named := self.environ.get(DATABASE_VARIABLE):
@@ -100,13 +105,21 @@ class Deployment:
     def admin_password(self) -> str:
         return self._secrets("simple_auth_manager_passwords.json.generated", {ADMIN: secrets.token_urlsafe(12)})[ADMIN]
 
-    def _metadata_environment(self) -> dict[str, str]:
+    def worker_environment(self) -> dict[str, str]:
+        """A worker joins a deployment, so it neither starts a database nor migrates one."""
+        if METADATA_VARIABLE not in self.environ:
+            raise RefusedError(f"A worker needs {METADATA_VARIABLE}, the same as the scheduler's.")
+        if not find_spec("celery"):
+            raise RefusedError("A worker needs Celery: pip install 'waypost[celery]'.")
+        return {"AIRFLOW__CORE__EXECUTOR": "CeleryExecutor"} | self._plain_environment()
+
+    def _plain_environment(self) -> dict[str, str]:
         fresh = {
             "AIRFLOW__CORE__FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
             "AIRFLOW__API__SECRET_KEY": secrets.token_urlsafe(32),
         }
-        environment = {
+        return {
             **_AIRFLOW_DEFAULTS,
             **self._secrets("secrets.json", fresh),
             **self.environ,
@@ -114,7 +127,9 @@ class Deployment:
             "WAYPOST_HOME": str(self.home.root),
             "WAYPOST_CONFIG": str(self.config),
         }
-        migrated_into = self.home.airflow
+
+    def _metadata_environment(self) -> dict[str, str]:
+        environment, migrated_into = self._plain_environment(), self.home.airflow
         if METADATA_VARIABLE not in environment:
             self.postgres.ensure_database("airflow")
             socket = urlencode({"host": self.postgres.socket_folder, "port": PORT}, safe="/")
@@ -141,7 +156,7 @@ class Deployment:
         path = self.home.airflow / name
         with file_lock(self.home.locks / "secrets"):
             stored: dict[str, str] = json.loads(path.read_text()) if path.exists() else {}
-            write_json(self.home, path, fresh | stored, mode=0o600)
+            replace_file(self.home, path, as_json(fresh | stored), mode=0o600)
         return fresh | stored
 
 

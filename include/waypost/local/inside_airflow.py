@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import signal
+import socket
 import sys
 import time
 from datetime import datetime
@@ -49,8 +50,8 @@ def host(output: IO[str]) -> int:
     return 0
 
 
-def scheduler(output: IO[str]) -> int:
-    """Each task is a fork of this process, and would otherwise spend two seconds importing what is loaded here."""
+def preloaded(output: IO[str], *arguments: str) -> int:
+    """The scheduler or a worker. Each task is a fork of it, and saves two seconds by what is loaded here."""
     from airflow.__main__ import main as airflow
 
     for job in ("stops", "places", "feed", "housekeeping"):
@@ -62,10 +63,17 @@ def scheduler(output: IO[str]) -> int:
     ):
         import_module(library)
     _resume_collection()
-    # Without the flag, it serves its logs on every network interface.
-    sys.argv = ["airflow", "scheduler", "--skip-serve-logs"]
+    sys.argv = ["airflow", *arguments]
     airflow()  # type: ignore[no-untyped-call]
     return 0
+
+
+def ping(output: IO[str]) -> int:
+    """Whether a Celery worker of this machine answers."""
+    from airflow.providers.celery.executors.celery_executor_utils import app
+
+    workers = [name for answer in app.control.ping(timeout=3) for name in answer]
+    return int(not any(name.endswith(f"@{socket.gethostname()}") for name in workers))
 
 
 def realtime(output: IO[str], pipeline: str) -> int:
@@ -175,7 +183,7 @@ def main() -> None:
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     commands: dict[str, Any] = {
-        command.__name__: command for command in (migrate, conninfo, host, scheduler, realtime, tidy, run)
+        command.__name__: command for command in (migrate, conninfo, host, preloaded, ping, realtime, tidy, run)
     }
     code = commands[sys.argv[1]](output, *sys.argv[2:])
     for stream in (output, sys.stdout, sys.stderr):

@@ -7,10 +7,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
@@ -75,6 +76,16 @@ class PrivatePostgres:
                     if try_lock(lease):
                         self._stop()
                     held.close()
+
+    def revive(self) -> bool:
+        """Start the server again if it has died, and say whether it had."""
+        with suppress(OSError, ValueError, psutil.NoSuchProcess):
+            pid = int((self.home.postgres / "data/postmaster.pid").read_text().partition("\n")[0])
+            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                return False
+        with file_lock(self.home.locks / "postgres-control"):
+            self._start()
+        return True
 
     def destroy(self) -> None:
         """Delete the cluster, first stopping a server that a killed command left behind."""

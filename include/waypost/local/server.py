@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 
 from waypost.config import load_config
+from waypost.config.wiring import JOB_DAGS
 from waypost.errors import RefusedError
 from waypost.local.api import AirflowApi, is_serving, server_lock
 from waypost.local.deployment import ADMIN, Deployment, airflow_command
@@ -15,17 +16,24 @@ from waypost.local.services import Services
 from waypost.store.files import file_lock, try_lock
 from waypost.store.migrations import migrate
 
-JOB_DAGS = ("stops_refresh", "places_refresh", "housekeeping")
 _START_SECONDS = 300
+_RETRY_SECONDS = 5
 
 
 def serve(deployment: Deployment, port: int, say: Callable[[str], object]) -> None:
-    """Run until interrupted, or until a service keeps failing."""
+    """Run until interrupted."""
     with started(deployment, port, say) as (url, services):
         password = deployment.admin_password()
         say(f"Waypost is up at {url}\n  Username: {ADMIN}\n  Password: {password}\nPress Ctrl-C to stop.")
         while True:
-            services.keep_running()
+            try:
+                if deployment.revive_postgres():
+                    say("The database ended, and was started again.")
+                services.keep_running()
+            except (RefusedError, OSError) as error:
+                # A full disk or a database that is down passes, and then everything should come back by itself.
+                say(f"{error} Trying again in {_RETRY_SECONDS} s.")
+                time.sleep(_RETRY_SECONDS)
             time.sleep(0.5)
 
 
@@ -79,6 +87,8 @@ def _require_free(port: int) -> None:
 
 def _is_ready(url: str, password: str, expected: set[str]) -> bool:
     with suppress(httpx.HTTPError), AirflowApi.logged_in(url, password) as api:
+        # The console loads on its first request, which should not be a person's.
+        api.client.get(f"{url}/waypost/")
         parsed = {dag["dag_id"] for dag in api.get("dags?limit=100")["dags"]}
         return api.get("monitor/health")["scheduler"]["status"] == "healthy" and (
             parsed >= expected or len(parsed) == 100

@@ -8,10 +8,15 @@ from airflow.sdk import ExceptionRetryPolicy, RetryAction, RetryRule
 
 from waypost.errors import RefusedError
 
-# The number of retries is Airflow's `[core] default_task_retries`.
+
+def alert_failure(context: Any) -> None:
+    import_module("waypost.orchestration.alerting").run_failed(context)
+
+
+# The number of retries and their delay are Airflow's `[core] default_task_retries` and `default_task_retry_delay`.
 DEFAULT_ARGS: dict[str, Any] = {
     "owner": "waypost",
-    "retry_delay": timedelta(seconds=30),
+    "on_failure_callback": [alert_failure],
     "retry_exponential_backoff": 2.0,
     "retry_policy": ExceptionRetryPolicy(
         rules=[RetryRule(exception=RefusedError, action=RetryAction.FAIL, reason="Needs someone to act")]

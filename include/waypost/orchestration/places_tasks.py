@@ -8,6 +8,7 @@ from airflow.sdk import get_current_context
 
 from waypost.config import PlacesConfig, load_config
 from waypost.errors import RefusedError
+from waypost.orchestration import alerting
 from waypost.orchestration.connections import task_registry, waypost_database
 from waypost.orchestration.runs import is_running, past_day, refuse_unconfigured, run_id, run_options
 from waypost.paths import Home, config_path
@@ -77,6 +78,14 @@ def planned() -> Refresh:
     if not receipt or "generation" not in receipt:
         raise RefusedError("This run has no plan. Clear preflight with its downstream tasks.")
     return Refresh(waypost_database(), Home.from_environment(), receipt["generation"])
+
+
+def publish() -> None:
+    refresh = planned()
+    contract = refresh.publish()
+    alerting.fell_back(
+        "places_refresh", refresh.generation_id, "a snapshot", contract.fallback_reason, contract.explanation
+    )
 
 
 def apply_retention() -> Receipt:

@@ -9,6 +9,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from waypost import clock
 from waypost.config import Config, load_config
 from waypost.errors import RefusedError
+from waypost.orchestration import alerting
 from waypost.orchestration.connections import task_registry, waypost_database
 from waypost.orchestration.runs import past_day, refuse_unconfigured, run_id, run_options
 from waypost.paths import Home, config_path
@@ -42,12 +43,20 @@ def choose_run_type() -> str:
     record = Record.of(generation)
     log.info("%s (%s): %s", record.run_type, record.reason, record.explanation)
     receipt = {"generation": generation.id, "run_type": record.run_type, "reason": record.reason}
+    receipt["explanation"] = record.explanation
     get_current_context()["ti"].xcom_push("plan", receipt)
     return record.run_type
 
 
 def planned() -> Refresh:
     return Refresh(waypost_database(), Home.from_environment(), _generation_id())
+
+
+def publish() -> None:
+    refresh = planned()
+    record = refresh.publish()
+    if record.reason in planning.DAMAGE_REASONS:
+        alerting.fell_back("stops_refresh", refresh.generation_id, record.run_type, record.reason, record.explanation)
 
 
 def retire() -> list[int]:

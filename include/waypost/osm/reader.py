@@ -11,7 +11,7 @@ from osmium.filter import IdFilter, KeyFilter
 from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from waypost.errors import BadInputError
-from waypost.store.blobs import chunks_of
+from waypost.store.digests import chunks_of
 from waypost.store.duck import Duck
 
 _REMARK = re.compile(rb"<remark>([^<]*runtime error[^<]*)")

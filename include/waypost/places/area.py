@@ -1,6 +1,5 @@
 """The area to keep: a box, which may cross the antimeridian, a polygon, or the planet."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 from waypost.config import PlacesConfig
 from waypost.places.storage import read_document
 from waypost.registry.locations import redact
-from waypost.store.blobs import fingerprint
+from waypost.store.digests import fingerprint
 from waypost.tabular.geojson import read_polygons
-from waypost.tabular.text import utf8_chunks
+from waypost.tabular.text import as_text
 
 Box = tuple[float, float, float, float]
 Degrees = NDArray[np.float64]
@@ -34,8 +33,7 @@ class Area:
         if config.area == "planet":
             return cls((-180.0, -90.0, 180.0, 90.0))
         label = f"The area {redact(config.area)}"
-        text = b"".join(utf8_chunks(io.BytesIO(read_document(config.area)), label)).decode()
-        outline = read_polygons(text, label).normalize()
+        outline = read_polygons(as_text(read_document(config.area), label), label).normalize()
         return cls(outline.bounds, outline)
 
     @classmethod

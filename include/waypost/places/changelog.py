@@ -14,7 +14,7 @@ from waypost.places.parquet_files import DamagedError, OpenFile, refetching
 from waypost.places.releases import File, is_release, release_day
 from waypost.places.storage import list_files, list_folders
 from waypost.store.artifacts import Artifact, Facts
-from waypost.store.blobs import fingerprint
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 from waypost.store.sql_files import sql_file
 

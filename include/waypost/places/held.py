@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from waypost.paths import Home
 from waypost.places.contract import NeedsSnapshotError, Partition
 from waypost.store.artifacts import Artifact, Artifacts, Facts
-from waypost.store.blobs import fingerprint
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck, literal, quoted
 
 TABLE = "row_keys"

@@ -23,9 +23,9 @@ from waypost.places.read_back import Sample, take_sample
 from waypost.places.rows import Rows, read_rows
 from waypost.places.tables import HASHED
 from waypost.store.artifacts import Facts
-from waypost.store.blobs import fingerprint
 from waypost.store.copy import copy_into
 from waypost.store.database import Connection, advisory_lock
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck, duck_session
 from waypost.store.layout import Column
 from waypost.store.staging import tune_for_bulk_work

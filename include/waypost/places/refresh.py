@@ -12,7 +12,7 @@ from waypost.errors import RefusedError
 from waypost.paths import Home
 from waypost.places import finishing, loading, reconciliation
 from waypost.places.building import Build, RestartedError
-from waypost.places.contract import NeedsSnapshotError
+from waypost.places.contract import Contract, NeedsSnapshotError
 from waypost.places.derived import steps
 from waypost.places.tables import LAYOUT, show_added_columns
 from waypost.store import generations
@@ -90,7 +90,7 @@ class Refresh:
                     steps.finish(build)
             return {kind: tally.model_dump() for kind, tally in derived.counts.items()}
 
-    def publish(self) -> None:
+    def publish(self) -> Contract:
         contract = self._reconciled().contract
         if not contract.derived.is_finished:
             raise RefusedError("The derived data is not finished. Clear plan_derived with its downstream tasks.")
@@ -101,6 +101,7 @@ class Refresh:
                 generations.take_predecessors_place(connection, published)
         counts = ", ".join(f"{count:,} {name}" for name, count in contract.counts if count is not None)
         log.info("%s is published by %s: %s", contract.release, contract.mode, counts)
+        return contract
 
     def _build(self) -> Build:
         return Build.of(self.database, self.home, self.generation_id)

@@ -9,8 +9,9 @@ from waypost.places.releases import release_day
 from waypost.stats import history
 from waypost.stats.export import export_stats
 from waypost.store import generations
-from waypost.store.database import Connection
+from waypost.store.database import Connection, records
 from waypost.store.generations import Generation
+from waypost.store.sql_files import sql_file
 
 
 def summary(generation: Generation) -> dict[str, Any]:
@@ -28,11 +29,25 @@ def summary(generation: Generation) -> dict[str, Any]:
     }
 
 
+def described(generation: Generation) -> dict[str, Any]:
+    details = Contract.of(generation).model_dump(include={"licences", "datasets", "timings", "bytes_read"})
+    return summary(generation) | details
+
+
 def export_statistics(connection: Connection, home: Home) -> None:
     if published := generations.head(connection, "places").generation:
-        details = Contract.of(published).model_dump(include={"licences", "datasets", "timings", "bytes_read"})
-        document = {"places": summary(published) | details}
+        document = {"places": described(published)}
         history.add(
             connection, history.Entry("places", published.run_id, clock.today(), published.id, clock.now(), document)
         )
         export_stats(connection, home)
+
+
+def progress(connection: Connection) -> dict[str, Any] | None:
+    """The checkpoints of the generation that is being built, or that a failed run left to resume."""
+    return next(iter(records(connection, sql_file("places/progress"))), None)
+
+
+def stored_bytes(connection: Connection) -> dict[str, int]:
+    """By table, with its indexes and all kept generations."""
+    return dict(connection.execute(sql_file("places/storage")).fetchall())

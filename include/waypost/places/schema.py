@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from waypost.places.tables import SOURCE_COLUMNS
-from waypost.store.blobs import fingerprint
+from waypost.store.digests import fingerprint
 from waypost.store.duck import quoted
 
 # They belong in the folder names, and some files have them as columns too.

@@ -3,11 +3,10 @@
 from typing import Any
 
 import psycopg
-from psycopg.rows import dict_row
 
 from waypost.errors import BadInputError, RefusedError
 from waypost.store import generations
-from waypost.store.database import Connection
+from waypost.store.database import Connection, records
 
 _QUERY = """
     SELECT id, name, basic_category, address, ST_X(geometry) AS lon, ST_Y(geometry) AS lat, distance_m, score
@@ -22,8 +21,7 @@ def search_by_name(
     if published is None or "search" not in generations.stored_in(connection, published.id):
         raise RefusedError("No search documents are published. Run places_refresh, with `search` switched on.")
     try:
-        with connection.cursor(row_factory=dict_row) as cursor:
-            return cursor.execute(_QUERY, (query.replace("\0", ""), *(near or (None, None)), limit)).fetchall()
+        return records(connection, _QUERY, (query.replace("\0", ""), *(near or (None, None)), limit))
     except psycopg.errors.InvalidParameterValue as error:
         raise BadInputError(f"{error.diag.message_primary}.") from None
 

@@ -20,8 +20,8 @@ from waypost.config import AssetConfig
 from waypost.errors import BadInputError, MissingError, UnreachableError
 from waypost.registry.download import download, open_client
 from waypost.registry.locations import redact
+from waypost.tabular.text import MAX_DOCUMENT_BYTES
 
-MAX_DOCUMENT_BYTES = 64 * 2**20
 _CLIENT: Any = {"allow_http": True, "timeout": "10m", "read_timeout": "2m", "user_agent": "waypost"}
 _RETRIES: Any = {"max_retries": 4, "backoff": {"init_backoff": timedelta(milliseconds=250)}}
 

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from waypost import clock
 from waypost.errors import UnreachableError
-from waypost.store.database import Connection
+from waypost.store.database import Connection, records, scalar
 
 log = logging.getLogger(__name__)
 
@@ -16,9 +16,30 @@ Send = Callable[[dict[str, Any]], bool]
 _GIVE_UP_AFTER = timedelta(hours=24)
 
 
-def add(connection: Connection, event: str, subject: str, text: str) -> None:
-    log.warning("%s", text)
-    connection.execute("INSERT INTO waypost.alerts (event, subject, text) VALUES (%s, %s, %s)", (event, subject, text))
+def add(connection: Connection, event: str, subject: str, text: str, key: str | None = None) -> None:
+    """Of several with one key, only the first is kept."""
+    if key is None:
+        log.warning("%s", text)
+    query = "INSERT INTO waypost.alerts (event, subject, text, key) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"
+    connection.execute(query, (event, subject, text, key))
+
+
+def failure_key(dag_id: str, run_id: str, clear_number: int) -> str:
+    return f"failed:{dag_id}:{run_id}:{clear_number}"
+
+
+def text_of(connection: Connection, key: str) -> str | None:
+    return cast(str | None, scalar(connection, "SELECT text FROM waypost.alerts WHERE key = %s", (key,)))
+
+
+def recent(connection: Connection, count: int) -> list[dict[str, Any]]:
+    return records(
+        connection, "SELECT at, event, text, delivery FROM waypost.alerts ORDER BY id DESC LIMIT %s", (count,)
+    )
+
+
+def count_pending(connection: Connection) -> int:
+    return int(scalar(connection, "SELECT count(*) FROM waypost.alerts WHERE delivery = 'pending'"))
 
 
 def deliver(connection: Connection, send: Send) -> None:

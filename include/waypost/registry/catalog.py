@@ -8,8 +8,8 @@ from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
 from waypost.errors import RefusedError
-from waypost.store.blobs import Payload
-from waypost.store.database import Connection, scalar
+from waypost.store.database import Connection, records, scalar
+from waypost.store.digests import Payload
 
 Outcome = Literal["new", "unchanged", "not_modified", "invalid", "unreachable"]
 
@@ -132,6 +132,12 @@ def last_fetch(
     fields = dict(zip(names, row, strict=True))
     fields["response"] = Response(**fields["response"])
     return Fetch(**fields)
+
+
+def recent_fetches(connection: Connection, key: str, count: int) -> list[dict[str, Any]]:
+    columns = "finished_at, outcome, version, url, error"
+    query = f"SELECT {columns} FROM waypost.fetches WHERE asset = %s ORDER BY id DESC LIMIT %s"
+    return records(connection, query, (key, count))
 
 
 def last_success(connection: Connection, key: str, before: datetime | None = None) -> Fetch | None:

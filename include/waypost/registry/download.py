@@ -20,7 +20,7 @@ from waypost.config import AssetConfig
 from waypost.errors import BadInputError, BusyError, MissingError, TooLargeError, UnreachableError
 from waypost.registry.catalog import Response
 from waypost.registry.locations import redact
-from waypost.store.blobs import Payload, spool
+from waypost.store.digests import Payload, spool
 
 log = logging.getLogger(__name__)
 # These log whole URLs and headers, signatures included.

@@ -18,8 +18,8 @@ from waypost.registry.credentials import Credentials, Signer
 from waypost.registry.download import Download, download, open_client
 from waypost.registry.locations import expand, redact
 from waypost.registry.versioning import Check, admit, recording_failure
-from waypost.store.blobs import chunks_of, fingerprint, has_digest, spool
 from waypost.store.database import Connection
+from waypost.store.digests import chunks_of, fingerprint, has_digest, spool
 
 log = logging.getLogger(__name__)
 

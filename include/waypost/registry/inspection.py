@@ -14,8 +14,8 @@ from waypost.gtfs.reader import open_feed, require_files
 from waypost.gtfs.realtime import parse_message
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
-from waypost.store.blobs import Payload, fingerprint
 from waypost.store.database import scalar
+from waypost.store.digests import Payload, fingerprint
 
 Facts = dict[str, Any]
 

@@ -13,8 +13,8 @@ from waypost.errors import RefusedError
 from waypost.registry import alerts, catalog, windows
 from waypost.registry.context import Registry
 from waypost.registry.versioning import add_version
-from waypost.store.blobs import Payload
 from waypost.store.database import Connection, lock_until_commit, scalar
+from waypost.store.digests import Payload
 from waypost.store.sql_files import sql_file
 
 

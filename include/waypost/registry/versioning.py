@@ -11,8 +11,8 @@ from waypost.registry import catalog, windows
 from waypost.registry.catalog import Fetch, Response, Version
 from waypost.registry.context import Registry
 from waypost.registry.inspection import Facts, feed_facts, inspect
-from waypost.store.blobs import Payload, spool
 from waypost.store.database import Connection, lock_until_commit, scalar
+from waypost.store.digests import Payload, spool
 
 Check = Callable[[Payload], object]
 PUSHED = "push"
@@ -99,12 +99,12 @@ def recording_failure(registry: Registry, attempt: Callable[[], Fetch]) -> Itera
 
 def _says_the_same(registry: Registry, latest: Version | None, facts: Facts) -> bool:
     """The latest version is fingerprinted by today's rules, which may not be those that it was stored under."""
-    if latest is None or not registry.blobs.is_intact(latest.digest):
+    if latest is None:
         return False
-    held = Payload(registry.blobs.path(latest.digest), latest.digest, latest.size)
     try:
+        held = Payload(registry.blobs.intact_path(latest.digest, latest.asset), latest.digest, latest.size)
         return bool(feed_facts(registry, latest.asset, held)["fingerprint"] == facts["fingerprint"])
-    except BadInputError:
+    except RefusedError:
         return False
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from psycopg.rows import class_row
 
 from waypost.config import Config, PipelineConfig
-from waypost.store.blobs import fingerprint
 from waypost.store.database import Connection
+from waypost.store.digests import fingerprint
 from waypost.store.sql_files import sql_file
 
 CHANNEL = "waypost_arrivals"

@@ -1,13 +1,15 @@
-"""`stats.json`: rebuilt whole from the database, so deleting it loses nothing and no old key survives."""
+"""`stats.json` and its PDF: rebuilt whole from the database, so deleting them loses nothing."""
 
-from contextlib import AbstractContextManager
+import json
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from waypost import clock
 from waypost.paths import Home
 from waypost.stats import history
+from waypost.store.data_files import read_data_file, write_data_file
 from waypost.store.database import Connection, advisory_lock
-from waypost.store.files import write_json
+from waypost.store.files import as_json
 
 
 def exporting(connection: Connection) -> AbstractContextManager[None]:
@@ -17,8 +19,21 @@ def exporting(connection: Connection) -> AbstractContextManager[None]:
 
 def export_stats(connection: Connection, home: Home) -> None:
     with exporting(connection):
-        exported_at = clock.iso(clock.now())
-        document: dict[str, Any] = {"generated_at": exported_at}
-        for blocks in history.published_documents(connection):
-            document |= blocks
-        write_json(home, home.data / "stats.json", document | {"stats_computed_at": exported_at})
+        now = clock.iso(clock.now())
+        write_stats(home, {"generated_at": now} | history.published_document(connection) | {"stats_computed_at": now})
+
+
+def write_stats(home: Home, document: dict[str, Any]) -> None:
+    # `waypost status` reaches this module, and should not wait for reportlab.
+    from waypost.stats.pdf import render_pdf
+
+    write_data_file(home, "stats.json", as_json(document))
+    write_data_file(home, "stats_summary.pdf", render_pdf(document))
+
+
+def read_stats(home: Home) -> dict[str, Any]:
+    """Empty if the file is missing or damaged."""
+    with suppress(ValueError):
+        if isinstance(document := json.loads(read_data_file(home, "stats.json") or b""), dict):
+            return document
+    return {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from psycopg.types.json import Json
 
-from waypost.store.database import Connection, scalar
+from waypost.store.database import Connection, records, scalar
 from waypost.store.sql_files import sql_file
 
 
@@ -31,6 +31,20 @@ def add(connection: Connection, entry: Entry) -> None:
     connection.execute(sql_file(script), vars(entry) | {"document": Json(entry.document)})
 
 
-def published_documents(connection: Connection) -> list[dict[str, Any]]:
-    """The statistics of each job's head."""
-    return [document for (document,) in connection.execute(sql_file("stats/published"))]
+def amend(connection: Connection, generation_id: int, blocks: dict[str, Any]) -> None:
+    if document := scalar(
+        connection, "SELECT document FROM waypost.statistics WHERE generation = %s", (generation_id,)
+    ):
+        query = "UPDATE waypost.statistics SET document = %s WHERE generation = %s"
+        connection.execute(query, (Json(document | blocks), generation_id))
+
+
+def published_document(connection: Connection) -> dict[str, Any]:
+    """The blocks of each job's head."""
+    documents = connection.execute(sql_file("stats/published"))
+    return {name: block for (document,) in documents for name, block in document.items()}
+
+
+def recent_figures(connection: Connection, count: int) -> list[dict[str, Any]]:
+    """The stops job's `summary` and `problems` by run or replayed day, the oldest first."""
+    return records(connection, sql_file("stats/recent_figures"), (count,))

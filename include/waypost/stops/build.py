@@ -6,11 +6,11 @@ from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
 
-from waypost.errors import RefusedError
 from waypost.paths import PACKAGE, Home
 from waypost.stops import atlas, border, cascade, lines, official, osm_extract, timetable
 from waypost.store.artifacts import Artifact, Artifacts, Facts
-from waypost.store.blobs import Blobs, digest_of, fingerprint
+from waypost.store.blobs import Blobs
+from waypost.store.digests import digest_of, fingerprint
 from waypost.store.duck import Duck
 from waypost.store.sql_files import SQL_ROOT
 
@@ -46,12 +46,8 @@ def parse_source(home: Home, role: str, digest: str, path: Path | None = None) -
     tables, read = _READERS[role]
 
     def build(duck: Duck) -> Facts:
-        if path is None and not Blobs(home).is_intact(digest):
-            raise RefusedError(
-                f"The stored {role} file {digest[:12]} is missing or damaged. A new run fetches it again."
-            )
         duck.run("stops/macros")
-        return read(duck, path or Blobs(home).path(digest))
+        return read(duck, path or Blobs(home).intact_path(digest, f"the {role} source"))
 
     return artifacts_in(home).ensure(source_name(role, digest), tables, build)
 

@@ -17,6 +17,8 @@ from waypost.store.database import Connection
 from waypost.store.generations import Generation
 from waypost.store.layout import ensure_tables, has_rows
 
+DAMAGE_REASONS = ("artifacts_missing", "static_table_missing", "static_table_empty")
+
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)

@@ -74,11 +74,12 @@ class Refresh:
             check_references(duck, tables.LAYOUT)
         return self._stage(results, tables.DYNAMIC)
 
-    def publish(self) -> None:
+    def publish(self) -> Record:
         with self.database.connect() as connection:
-            generations.publish(connection, tables.LAYOUT, self.generation_id)
+            published = generations.publish(connection, tables.LAYOUT, self.generation_id)
             write_data_meta(connection, self.home)
         log.info("Generation %d is published", self.generation_id)
+        return Record.of(published)
 
     def _unpublished(self, connection: Connection) -> Generation | None:
         generation = generations.get(connection, self.generation_id)

@@ -5,18 +5,21 @@ from datetime import date, datetime
 
 from waypost import clock
 from waypost.config import Config
+from waypost.errors import RefusedError
 from waypost.paths import Home
 from waypost.stats import history
-from waypost.stats.export import export_stats, exporting
+from waypost.stats.export import export_stats, exporting, read_stats, write_stats
 from waypost.stops import metadata
 from waypost.stops.build import Build
+from waypost.stops.changes import changes_since_predecessor
 from waypost.stops.record import Record
 from waypost.stops.sources import held_sources
-from waypost.stops.statistics import compute_blocks
+from waypost.stops.statistics import compute_blocks, recount
 from waypost.store import generations
-from waypost.store.database import Connection
+from waypost.store.data_files import write_data_file
+from waypost.store.database import Connection, snapshot
 from waypost.store.duck import duck_session
-from waypost.store.files import write_json
+from waypost.store.files import as_json
 from waypost.store.generations import Generation
 
 log = logging.getLogger(__name__)
@@ -28,14 +31,14 @@ def build_of(home: Home, record: Record) -> Build:
 
 
 def write_gtfs_atlas_stats(home: Home, record: Record) -> None:
-    write_json(home, home.data / "gtfs_atlas_stats.json", record.facts["gtfs_atlas"])
+    write_data_file(home, "gtfs_atlas_stats.json", as_json(record.facts["gtfs_atlas"]))
 
 
 def write_data_meta(connection: Connection, home: Home) -> None:
     with exporting(connection):
         if published := generations.head(connection, "stops").generation:
             record = Record.of(published)
-            write_json(home, home.data / "data_meta.json", metadata.data_meta(record, published.published_at))
+            write_data_file(home, "data_meta.json", as_json(metadata.data_meta(record, published.published_at)))
             write_gtfs_atlas_stats(home, record)
 
 
@@ -47,6 +50,19 @@ def export_statistics(connection: Connection, home: Home, generation_id: int) ->
             _keep_statistics(connection, home, generation)
     write_data_meta(connection, home)
     export_stats(connection, home)
+
+
+def regenerate(connection: Connection, home: Home) -> None:
+    """Count `summary` and `problems` again from the served tables, which someone may have edited."""
+    with exporting(connection):
+        with snapshot(connection):
+            published = generations.head(connection, "stops").generation
+            if published is None:
+                raise RefusedError("No stops are published, so there is nothing to count. Run stops_refresh.")
+            blocks = recount(connection, home)
+        history.amend(connection, published.id, blocks)
+        kept = read_stats(home) or history.published_document(connection)
+        write_stats(home, kept | blocks | {"generated_at": clock.iso(clock.now())})
 
 
 def replay(connection: Connection, home: Home, config: Config, run_id: str, day: date) -> bool:
@@ -74,7 +90,9 @@ def replay(connection: Connection, home: Home, config: Config, run_id: str, day:
 
 def _keep_statistics(connection: Connection, home: Home, generation: Generation) -> None:
     record = Record.of(generation)
-    history.add(connection, _entry(home, record, generation.run_id, generation.id, generation.published_at))
+    entry = _entry(home, record, generation.run_id, generation.id, generation.published_at)
+    entry.document["changes"] = changes_since_predecessor(connection, generation)
+    history.add(connection, entry)
 
 
 def _entry(

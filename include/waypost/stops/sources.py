@@ -11,8 +11,8 @@ from waypost.registry.fetching import fetch_or_hold
 from waypost.stops.build import STATIC_ROLES, parse_source
 from waypost.stops.record import Record, Source
 from waypost.store import generations
-from waypost.store.blobs import Payload
 from waypost.store.database import Connection
+from waypost.store.digests import Payload
 
 
 def fetch_source(registry: Registry, role: str, force: bool = False, allow_shrink: bool = False) -> str:

@@ -1,8 +1,14 @@
 """The computed blocks of `stats.json`."""
 
+from functools import partial
 from typing import Any
 
-from waypost.store.duck import Duck
+import pyarrow as pa
+
+from waypost.paths import Home
+from waypost.store.copy import copy_from
+from waypost.store.database import Connection
+from waypost.store.duck import Duck, duck_session
 from waypost.store.sql_files import sql_file
 
 Block = dict[str, Any]
@@ -28,11 +34,31 @@ _DISTANCE_STAGES = {
 _ROUTE_STAGES = {"gtfs": ["route_gtfs_tokens", "route_gtfs_direction"]}
 _PROPAGATIONS = {name: [name] for name in ("duplicate_propagation", "osm_group_propagation")}
 
+_TEXT, _NUMBER = pa.string(), pa.int32()
+_RECOUNTED_FROM = {
+    "atlas_stops": {"sloid": _TEXT},
+    "osm_stops": {"id": _NUMBER},
+    "osm_nodes": dict.fromkeys(("osm_public_transport", "osm_railway", "osm_aerialway"), _TEXT),
+    "osm_stop_members": {"osm_stop_id": _NUMBER, "node_id": _TEXT},
+    "stops_matched": dict.fromkeys(("sloid", "osm_node_id", "stop_type", "match_type"), _TEXT),
+    "problems": {"stop_id": _NUMBER, "problem_type": _TEXT, "priority": _NUMBER},
+}
+
+
+def recount(connection: Connection, home: Home) -> Block:
+    """The blocks that the served tables alone can give, by the same queries as an export."""
+    with duck_session(home) as duck:
+        for table, types in _RECOUNTED_FROM.items():
+            duck.create(table, copy_from(connection, f"TABLE stops.{table}", types))
+        return {name: _block(duck, name) for name in ("summary", "problems")}
+
+
+def _block(duck: Duck, name: str) -> Block:
+    return duck.rows(sql_file(f"stops/statistics/{name}"))[0]
+
 
 def compute_blocks(duck: Duck) -> Block:
-    def block(name: str) -> Block:
-        return duck.rows(sql_file(f"stops/statistics/{name}"))[0]
-
+    block = partial(_block, duck)
     duck.run("stops/statistics/staged_matches")
     types = duck.rows(
         "SELECT match_type, stage, count(*) AS count, count(*) FILTER (is_mto) AS mto"

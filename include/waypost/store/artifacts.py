@@ -7,14 +7,17 @@ import json
 import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from waypost.paths import Home
-from waypost.store.blobs import digest_of, fingerprint, is_intact
+from waypost.store.bucket import Bucket, bucket_of, mark_used, sweep_copies
+from waypost.store.digests import digest_of, fingerprint, is_intact
 from waypost.store.duck import Duck, duck_session, literal, quoted
-from waypost.store.files import file_lock
+from waypost.store.files import file_lock, scratch_folder
 
 Facts = dict[str, Any]
 # A run holds artifacts between its fetch and its plan, before any generation names them.
@@ -48,16 +51,15 @@ class Artifacts:
 
     def find(self, name: str) -> Artifact | None:
         """The artifact, unless it is missing or damaged."""
-        folder = self.root / name
-        try:
-            manifest = json.loads((folder / "manifest.json").read_bytes())
-            seal, files, facts = manifest["seal"], manifest["files"], manifest["facts"]
-        except (OSError, ValueError, LookupError, TypeError):
-            return None
-        artifact = Artifact(folder, list(files or ()), facts)
-        if seal != fingerprint(name, files, facts):
-            return None
-        return artifact if all(is_intact(artifact.file(table), files[table]) for table in files) else None
+        found, bucket = _opened(self.root / name), bucket_of(self.home)
+        if bucket is None:
+            return found
+        if found is None:
+            return self._download(bucket, name)
+        mark_used(found.folder)
+        if not bucket.has(self._key(name)):
+            self._upload(bucket, found)
+        return found
 
     def ensure(self, name: str, tables: Sequence[str], build: Callable[[Duck], Facts]) -> Artifact:
         """Return the artifact, first building it if need be. `build` creates `tables` and returns facts to keep."""
@@ -73,23 +75,66 @@ class Artifacts:
             files = {table: digest_of(draft.file(table)) for table in tables}
             manifest = {"seal": fingerprint(name, files, facts), "files": files, "facts": facts}
             (draft.folder / "manifest.json").write_text(json.dumps(manifest))
+            if bucket := bucket_of(self.home):
+                self._upload(bucket, draft)
             return self._install(draft)
 
     def prune(self, keep: Collection[str], superseded: Collection[str]) -> None:
         """Delete what is not in `keep`: the `superseded` at once, others when no run can still be about to use them."""
+
+        def is_unneeded(name: str, written_at: float) -> bool:
+            return name not in keep and (name in superseded or time.time() - written_at > _UNCLAIMED_SECONDS)
+
+        if bucket := bucket_of(self.home):
+            for name, written_at in bucket.written_at(f"artifacts/{self.job}").items():
+                if is_unneeded(name, written_at):
+                    bucket.delete(self._key(name))
         with file_lock(self.home.locks / "artifacts"):
             for folder in self.root.glob("*"):
-                unclaimed = time.time() - folder.stat().st_mtime > _UNCLAIMED_SECONDS
-                if folder.name not in keep and (folder.name in superseded or unclaimed):
+                if is_unneeded(folder.name, folder.stat().st_mtime):
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _install(self, draft: Artifact) -> Artifact:
         target = self.root / draft.folder.name
         with file_lock(self.home.locks / "artifacts"):
+            if self.home.storage:
+                sweep_copies(self.home)
             # An overlapping run may have built the same thing, and be reading it.
-            if found := self.find(target.name):
+            if found := _opened(target):
                 return found
             shutil.rmtree(target, ignore_errors=True)
             self.root.mkdir(exist_ok=True)
             draft.folder.rename(target)
         return Artifact(target, draft.tables, draft.facts)
+
+    def _key(self, name: str) -> str:
+        return f"artifacts/{self.job}/{name}"
+
+    def _upload(self, bucket: Bucket, artifact: Artifact) -> None:
+        """As one object, so that the files of two machines that built it at once cannot mix."""
+        with scratch_folder(self.home) as scratch:
+            with ZipFile(scratch / "archive", "w") as archive:
+                for file in artifact.folder.iterdir():
+                    archive.write(file, file.name)
+            bucket.upload(self._key(artifact.folder.name), scratch / "archive")
+
+    def _download(self, bucket: Bucket, name: str) -> Artifact | None:
+        with scratch_folder(self.home) as scratch, suppress(BadZipFile):
+            if bucket.download(self._key(name), scratch / "archive"):
+                with ZipFile(scratch / "archive") as archive:
+                    archive.extractall(scratch / name)
+                if draft := _opened(scratch / name):
+                    return self._install(draft)
+        return None
+
+
+def _opened(folder: Path) -> Artifact | None:
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        seal, files, facts = manifest["seal"], manifest["files"], manifest["facts"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    artifact = Artifact(folder, list(files or ()), facts)
+    if seal != fingerprint(folder.name, files, facts):
+        return None
+    return artifact if all(is_intact(artifact.file(table), files[table]) for table in files) else None

@@ -1,4 +1,4 @@
-"""Arrow batches into Postgres by binary COPY, encoded a column at a time."""
+"""Arrow into Postgres by binary COPY, encoded a column at a time, and back."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from psycopg import sql
+from psycopg.abc import Params
+from pyarrow import csv
 
 from waypost.store.database import Connection
 from waypost.store.layout import Column
@@ -41,6 +43,23 @@ def copy_into(
                     copy.write(_encode(batch, columns))
             copy.write(_TRAILER)
         return cursor.rowcount
+
+
+def copy_from(
+    connection: Connection, query: str, types: dict[str, pa.DataType], params: Params | None = None
+) -> pa.Table:
+    """The query's columns of those names."""
+    names = sql.SQL(", ").join(map(sql.Identifier, types))
+    statement = sql.SQL("COPY (SELECT {} FROM ({}) AS rows) TO STDOUT (FORMAT csv, HEADER)").format(
+        names, sql.SQL(query)
+    )
+    with connection.cursor() as cursor, cursor.copy(statement, params) as copy:
+        text = b"".join(copy)
+    cells = csv.ConvertOptions(
+        column_types=types, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
+    )
+    rows = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+    return csv.read_csv(pa.BufferReader(text), parse_options=rows, convert_options=cells)
 
 
 def _encode(batch: pa.RecordBatch, columns: Sequence[Column]) -> memoryview:

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 from psycopg.abc import Params, QueryNoTemplate
 from psycopg.conninfo import make_conninfo
+from psycopg.rows import dict_row
+
+from waypost.store.sql_files import sql_file
 
 if TYPE_CHECKING:
     from psycopg_pool import ConnectionPool
@@ -57,6 +60,19 @@ def scalar(connection: Connection, query: QueryNoTemplate, params: Params | None
     return row[0] if row else None
 
 
+@contextmanager
+def snapshot(connection: Connection) -> Iterator[None]:
+    """All queries of the block see the same generations."""
+    with connection.transaction():
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield
+
+
+def records(connection: Connection, query: QueryNoTemplate, params: Params | None = None) -> list[dict[str, Any]]:
+    with connection.cursor(row_factory=dict_row) as cursor:
+        return cursor.execute(query, params).fetchall()
+
+
 def lock_until_commit(connection: Connection, name: str, shared: bool = False) -> None:
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     connection.execute(f"SELECT {function}(hashtextextended(%s, 0))", (f"waypost:{name}",))
@@ -64,6 +80,10 @@ def lock_until_commit(connection: Connection, name: str, shared: bool = False) -
 
 def try_lock_until_closed(connection: Connection, name: str) -> bool:
     return bool(scalar(connection, "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", (f"waypost:{name}",)))
+
+
+def is_locked(connection: Connection, name: str) -> bool:
+    return bool(scalar(connection, sql_file("store/is_locked"), (f"waypost:{name}",)))
 
 
 @contextmanager

@@ -59,9 +59,12 @@ def move_into_place(source: Path, target: Path) -> None:
     _sync(target.parent)
 
 
-def write_json(home: Home, target: Path, document: Any, mode: int = 0o644) -> None:
-    """Replace a JSON file atomically. A file that already has this content is left alone."""
-    content = (json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+def as_json(document: Any) -> bytes:
+    return (json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def replace_file(home: Home, target: Path, content: bytes, mode: int = 0o644) -> None:
+    """Atomically. A file that already has this content is left alone."""
     if target.is_file() and target.read_bytes() == content:
         return
     with scratch_folder(home) as scratch:

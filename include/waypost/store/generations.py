@@ -48,6 +48,15 @@ def rolled_back(connection: Connection, job: str) -> list[Generation]:
     return _select(connection, "job = %s AND rolled_back_at IS NOT NULL", job)
 
 
+def recently_published(connection: Connection, job: str, count: int) -> list[Generation]:
+    return _select(connection, f"job = %s AND published_at IS NOT NULL ORDER BY id DESC LIMIT {count:d}", job)
+
+
+def rollback_target(connection: Connection, current: Generation) -> Generation | None:
+    target = get(connection, current.predecessor) if current.predecessor else None
+    return target if target and target.state == "published" else None
+
+
 def get(
     connection: Connection, generation_id: int, lock: Literal["", "FOR SHARE", "FOR NO KEY UPDATE"] = ""
 ) -> Generation:
@@ -142,14 +151,15 @@ def publish(connection: Connection, layout: Layout, generation_id: int, label: s
     return get(connection, generation_id)
 
 
-def rollback(connection: Connection, layout: Layout) -> Generation:
-    """Move the head back to its predecessor, and return that."""
+def rollback(connection: Connection, layout: Layout, only_from: int | None = None) -> Generation:
+    """Move the head back to its predecessor, and return that. `only_from` is the head that the caller saw."""
     with connection.transaction():
         current = head(connection, layout.job, lock=True).generation
         if current is None:
             raise RefusedError(f"No {layout.job} are published, so there is nothing to roll back.")
-        target = get(connection, current.predecessor) if current.predecessor else None
-        if target is None or target.state != "published":
+        if only_from not in (None, current.id):
+            raise RefusedError(f"Generation {only_from} of {layout.job} is no longer the published one.")
+        if (target := rollback_target(connection, current)) is None:
             raise RefusedError(f"Generation {current.id} of {layout.job} has no kept predecessor to roll back to.")
         if missing := missing_tables(connection, layout, target.id):
             raise RefusedError(f"The predecessor, generation {target.id}, has lost {', '.join(missing)}.")

@@ -1,5 +1,6 @@
 """Zip files from outside: checked, bounded and never extracted by member path."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,6 +14,20 @@ MAX_INFLATED_BYTES = 64 * 2**30
 # Timetables deflate to about a tenth. Small files may do anything.
 MAX_INFLATION_RATIO = 200
 _RATIO_APPLIES_FROM_BYTES = 64 * 2**20
+_MAX_DIRECTORY_BYTES = 400 * MAX_MEMBERS
+
+
+class _DirectoryGuard(io.BufferedReader):
+    """zipfile reads the list of members in one piece, and builds all of them before they can be counted."""
+
+    def __init__(self, path: Path, label: str) -> None:
+        super().__init__(io.FileIO(path))
+        self.label, self.is_guarding = label, True
+
+    def read(self, size: int | None = -1) -> bytes:
+        if self.is_guarding and (size or 0) > _MAX_DIRECTORY_BYTES:
+            raise BadInputError(f"{self.label} has too many members. The limit is {MAX_MEMBERS:,}.")
+        return super().read(size)
 
 
 def looks_like_zip(path: Path) -> bool:
@@ -26,7 +41,8 @@ def open_archive(path: Path, label: str) -> Iterator[zipfile.ZipFile]:
     if not looks_like_zip(path):
         raise BadInputError(f"{label} is not a zip file.")
     try:
-        with zipfile.ZipFile(path) as archive:
+        with _DirectoryGuard(path, label) as stream, zipfile.ZipFile(stream) as archive:
+            stream.is_guarding = False
             _check_limits(archive, path.stat().st_size, label)
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:

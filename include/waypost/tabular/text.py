@@ -1,12 +1,15 @@
 """Bytes into text."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from waypost.errors import BadInputError
+from waypost.errors import BadInputError, TooLargeError
 
+# For what is parsed whole: the configuration, a catalog or an outline.
+MAX_DOCUMENT_BYTES = 64 * 2**20
 _CHUNK_BYTES = 1 << 20
 _LONGEST_WORD_BYTES = 256
 # What editors and spreadsheets in Western Europe write. Against every code page, short files get guessed wrong.
@@ -43,6 +46,11 @@ def utf8_chunks(stream: IO[bytes], label: str) -> Iterator[bytes]:
         raise BadInputError(f"{label} starts as {encoding} but does not continue so. Save it as UTF-8.") from None
 
 
+def as_text(content: bytes, label: str) -> str:
+    return b"".join(utf8_chunks(io.BytesIO(content), label)).decode()
+
+
 def read_text(path: Path, label: str) -> str:
-    with path.open("rb") as stream:
-        return b"".join(utf8_chunks(stream, label)).decode()
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise TooLargeError(f"{label} is larger than {MAX_DOCUMENT_BYTES:,} bytes.")
+    return as_text(path.read_bytes(), label)

@@ -50,6 +50,7 @@ DECLARE
     typos text[];
     conditions text[] := '{}';
     text_points text[] := '{}';
+    has_short_start boolean := false;
     cell_size double precision;
     level integer := 0;
     cells text[];
@@ -72,6 +73,7 @@ BEGIN
             WHEN cardinality(longer) <= most_variants THEN format('string_to_array(words, '' '') && %L', longer || typos)
             ELSE format('words LIKE ANY (%L)', ARRAY(SELECT '% ' || word || ' %' FROM unnest(typos) AS word) || ('% ' || token || '%'))
         END;
+        has_short_start := has_short_start OR cardinality(longer) > most_variants;
         text_points := text_points || format(
             'CASE WHEN names LIKE %L THEN 1 WHEN names LIKE %L THEN 0.8 WHEN words LIKE %L THEN 0.7'
             ' WHEN string_to_array(names, '' '') && %L THEN 0.55 WHEN words LIKE %2$L THEN 0.5 ELSE 0.35 END',
@@ -95,7 +97,8 @@ BEGIN
             'SELECT $1 || ARRAY(SELECT found FROM places.search_documents AS found WHERE %s %s LIMIT %s)',
             array_to_string(conditions, ' AND '),
             CASE WHEN cell_size > 0 THEN format('AND string_to_array(words, '' '') && %L', cells) END,
-            most_candidates
+            -- The index cannot narrow down a short start, so far from the point it is not worth reading on.
+            CASE WHEN has_short_start AND level > 1 AND cell_size = 0 THEN enough ELSE most_candidates END
         ) INTO candidates USING candidates;
         EXIT WHEN (SELECT count(DISTINCT found.id) FROM unnest(candidates) AS found) >= enough;
     END LOOP;

@@ -12,8 +12,9 @@ from waypost.registry import catalog
 from waypost.registry.context import Registry
 from waypost.registry.fetching import fetch_or_hold
 from waypost.store.artifacts import Artifact, Facts
-from waypost.store.blobs import Blobs, fingerprint
+from waypost.store.blobs import Blobs
 from waypost.store.database import Connection
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 
 TABLE = "osm_records"

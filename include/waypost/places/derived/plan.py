@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from waypost.config import PlacesConfig
 from waypost.paths import PACKAGE
-from waypost.store.blobs import fingerprint
+from waypost.store.digests import fingerprint
 from waypost.store.sql_files import SQL_ROOT
 
 # Raise one when a change outside its SQL files alters what it computes.

@@ -9,7 +9,7 @@ from waypost.places import held
 from waypost.places.contract import Partition
 from waypost.places.derived.plan import Unit
 from waypost.store.artifacts import Artifact, Facts
-from waypost.store.blobs import fingerprint
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck, literal, quoted
 from waypost.store.sql_files import sql_file
 

@@ -7,9 +7,9 @@ from waypost.places.building import Build
 from waypost.places.derived import profiles, storing
 from waypost.places.derived.plan import Tally
 from waypost.places.derived.records import fold_profiles
-from waypost.store.blobs import fingerprint
 from waypost.store.copy import copy_into
 from waypost.store.database import Connection, advisory_lock, lock_until_commit, scalar
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 from waypost.store.layout import Column
 from waypost.store.sql_files import sql_file

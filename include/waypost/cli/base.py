@@ -1,0 +1,48 @@
+"""The command group, and what its commands share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from waypost.errors import RefusedError
+
+if TYPE_CHECKING:
+    from waypost.local.deployment import Deployment
+
+PASSES_ON = {"ignore_unknown_options": True}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="waypost")
+def waypost() -> None:
+    """Keep a PostGIS database of transit stops, feeds and places current from open data.
+
+    WAYPOST_CONFIG names the configuration (./waypost.toml), and WAYPOST_HOME the folder for all state (./.waypost).
+    """
+
+
+@contextmanager
+def opened_deployment() -> Iterator["Deployment"]:
+    import psycopg
+
+    from waypost.local.deployment import Deployment
+
+    try:
+        with Deployment.from_environment().opened() as deployment:
+            yield deployment
+    except psycopg.OperationalError as error:
+        raise RefusedError(f"The database is not reachable: {error}") from None
+
+
+def keep_pandas_out() -> None:
+    """pyarrow loads pandas just to ask whether a value is a pandas one, which takes longer than a small feed."""
+
+    class Finder:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, Finder())

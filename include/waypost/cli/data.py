@@ -1,0 +1,154 @@
+"""The commands that read or change what is published."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from waypost.cli.base import PASSES_ON, keep_pandas_out, opened_deployment, waypost
+from waypost.paths import config_path
+
+
+@waypost.command()
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def status(as_json: bool) -> None:
+    """Show what is published, how fresh it is, and why."""
+    from waypost.config import load_config_if_any
+    from waypost.status import empty_status, read_status, render_status
+    from waypost.store.migrations import is_initialised, migrate
+
+    config = load_config_if_any(config_path())
+    document = empty_status()
+    with opened_deployment() as deployment:
+        if not deployment.is_unused:
+            with deployment.database().connect() as connection:
+                if is_initialised(connection):
+                    migrate(connection)
+                    document = read_status(connection, config)
+    click.echo(json.dumps(document, indent=2, ensure_ascii=False) if as_json else render_status(document))
+
+
+@waypost.command()
+@click.argument("feed", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--ignore-non-spec", is_flag=True, help="Leave out files and columns that the spec does not define.")
+@click.option("--feed-path", metavar="PATH", help="The folder or inner zip, if the zip holds several feeds.")
+@click.option("--partial", is_flag=True, help="Accept a feed that lacks core files.")
+def fingerprint(feed: Path, ignore_non_spec: bool, feed_path: str | None, partial: bool) -> None:
+    """Print a hash of what a GTFS feed says, whatever way it is written down."""
+    keep_pandas_out()
+    from waypost.gtfs.fingerprint import fingerprint_feed
+    from waypost.gtfs.reader import open_feed, require_files
+
+    with open_feed(feed, feed_path) as opened:
+        result = fingerprint_feed(opened, ignore_non_spec)
+    if not partial:
+        require_files(result.files)
+    for warning in result.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(result.value)
+
+
+@waypost.command()
+@click.argument("key")
+@click.argument("file", type=click.File("rb"))
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def push(key: str, file: BinaryIO, as_json: bool) -> None:
+    """Make FILE the latest version of an asset, if it is new."""
+    keep_pandas_out()
+    from waypost.config import load_config
+    from waypost.registry import versioning
+    from waypost.registry.context import registry_on
+    from waypost.store.migrations import migrate
+
+    config = load_config(config_path())
+    config.asset(key)
+    with opened_deployment() as deployment, deployment.database().connect() as connection:
+        migrate(connection)
+        with registry_on(connection, deployment.home, config) as registry:
+            answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
+    for warning in answer["warnings"]:
+        click.echo(f"Warning: {warning}", err=True)
+    plain = f"{key}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
+    click.echo(json.dumps(answer) if as_json else plain)
+
+
+@waypost.command()
+@click.argument("query")
+@click.option("--near", nargs=2, type=float, metavar="LON LAT", help="Rank nearer places higher.")
+@click.option("--meaning", nargs=4, type=float, metavar="W S E N", help="Search by meaning within this box.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+def search(
+    query: str,
+    near: tuple[float, float] | None,
+    meaning: tuple[float, float, float, float] | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Find places by name and address, or by meaning."""
+    from waypost.places.searching import render_results, search_by_name
+    from waypost.store.migrations import migrate
+
+    if near and meaning:
+        raise click.UsageError("Give --near or --meaning, not both.")
+    with opened_deployment() as deployment, deployment.database().connect() as connection:
+        migrate(connection)
+        if meaning:
+            from waypost.places.derived.embeddings import search_by_meaning
+
+            found = search_by_meaning(connection, query, meaning, limit)
+        else:
+            found = search_by_name(connection, query, near, limit)
+    click.echo(json.dumps(found, indent=2, ensure_ascii=False) if as_json else render_results(found))
+
+
+@waypost.command()
+@click.argument("job", type=click.Choice(["stops", "places"]))
+def rollback(job: str) -> None:
+    """Serve the generation before the published one again."""
+    from waypost.rollback import roll_back
+
+    with opened_deployment() as deployment, deployment.database().connect() as connection:
+        roll_back(connection, deployment.home, job, click.echo)
+
+
+@waypost.group()
+def stats() -> None:
+    """The statistics files."""
+
+
+@stats.command()
+def regenerate() -> None:
+    """Count `summary` and `problems` again from the database, and rebuild the PDF."""
+    keep_pandas_out()
+    from waypost.stops import reporting
+    from waypost.store.migrations import migrate
+
+    with opened_deployment() as deployment, deployment.database().connect() as connection:
+        migrate(connection)
+        reporting.regenerate(connection, deployment.home)
+        click.echo(f"Wrote stats.json and stats_summary.pdf in {deployment.home.data}")
+
+
+@waypost.command(context_settings=PASSES_ON)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def psql(arguments: tuple[str, ...]) -> None:
+    """Open psql on the database, starting the private one if need be. Arguments go to psql."""
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+    from waypost.local.postgres import PrivatePostgres
+
+    with opened_deployment() as deployment:
+        settings = {name: str(value) for name, value in conninfo_to_dict(deployment.database().conninfo).items()}
+        # Other users can read a command line, but not an environment.
+        secret = {"PGPASSWORD": settings.pop("password")} if "password" in settings else {}
+        command = [str(PrivatePostgres(deployment.home).program("psql")), "-d", make_conninfo("", **settings)]
+        # Ctrl-C is for psql's query.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        code = subprocess.call([*command, *arguments], env=os.environ | secret)
+    sys.exit(code)

@@ -1,0 +1,121 @@
+"""The commands that set Waypost up and run it."""
+
+import json
+import sys
+from datetime import datetime
+from typing import Any
+
+import click
+
+from waypost import clock
+from waypost.cli.base import PASSES_ON, opened_deployment, waypost
+from waypost.errors import RefusedError
+from waypost.paths import DEPLOYMENT, config_path
+
+_SERVICE = click.Choice(["api-server", "scheduler", "dag-processor", "triggerer", "host", "worker"])
+
+
+def _json_object(_context: click.Context, _parameter: click.Parameter, text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise click.BadParameter(f"not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise click.BadParameter("must be a JSON object")
+    return value
+
+
+@waypost.command()
+def init() -> None:
+    """Write a starting waypost.toml that points at the live sources."""
+    path = config_path()
+    if path.exists():
+        click.echo(f"{path} exists already, and is left as it is.")
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((DEPLOYMENT / "waypost.toml").read_bytes())
+    click.echo(f"Wrote {path}. Next: `waypost run stops_refresh` or `waypost up`.")
+
+
+@waypost.command()
+def demo() -> None:
+    """Run each kind of refresh on generated sources, with no network."""
+    from waypost.local.demo import run_demo
+
+    with opened_deployment() as deployment:
+        if not run_demo(deployment, click.echo):
+            raise RefusedError("The demo failed.")
+
+
+@waypost.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=8080, show_default=True)
+def up(port: int) -> None:
+    """Run the database, Airflow and the registry host in the foreground."""
+    from waypost.local.server import serve
+
+    try:
+        with opened_deployment() as deployment:
+            serve(deployment, port, click.echo)
+    except KeyboardInterrupt:
+        click.echo("Stopped.")
+
+
+@waypost.command()
+@click.argument("dag_id")
+@click.option("--conf", default="{}", callback=_json_object, metavar="JSON", help="The run's parameters.")
+@click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="Run for a past day, as a backfill would.")
+def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
+    """Run a DAG once and show its progress. Exits with 1 if it fails."""
+    from waypost.local.runner import RunRequest, run_dag
+
+    if day and day.date() >= clock.today():
+        raise click.BadParameter("must be before today", param_hint="--date")
+    request = RunRequest(dag_id, conf, day and day.replace(hour=12, tzinfo=clock.ZURICH))
+    with opened_deployment() as deployment:
+        if not run_dag(deployment, request, click.echo):
+            raise RefusedError(f"{dag_id} failed.")
+    click.echo(f"{dag_id} succeeded.")
+
+
+@waypost.command(context_settings=PASSES_ON)
+@click.argument("name", type=_SERVICE)
+@click.option("--serve-logs", is_flag=True, help="Offer task logs to the API server, on every network interface.")
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def service(name: str, serve_logs: bool, arguments: tuple[str, ...]) -> None:
+    """Run one service of `up`, or a Celery worker. Arguments go to Airflow's command."""
+    from waypost.local.services import run_alone
+
+    with opened_deployment() as deployment:
+        sys.exit(run_alone(deployment, name, arguments, serve_logs))
+
+
+@waypost.command()
+@click.argument("name", type=_SERVICE)
+def health(name: str) -> None:
+    """Exit with 1 unless the service is at work."""
+    from waypost.local.health import is_healthy
+
+    with opened_deployment() as deployment:
+        if not is_healthy(deployment, name):
+            raise RefusedError(f"The {name} is not healthy.")
+    click.echo(f"The {name} is healthy.")
+
+
+@waypost.command()
+def login() -> None:
+    """Print the generated login of Airflow's pages."""
+    from waypost.local.deployment import ADMIN
+
+    with opened_deployment() as deployment:
+        click.echo(f"Username: {ADMIN}\nPassword: {deployment.admin_password()}")
+
+
+@waypost.command(context_settings=PASSES_ON, add_help_option=False)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def airflow(arguments: tuple[str, ...]) -> None:
+    """Run Airflow's own command line with Waypost's settings."""
+    from waypost.local.processes import run_in_foreground
+    from waypost.local.services import AIRFLOW
+
+    with opened_deployment() as deployment:
+        sys.exit(run_in_foreground([*AIRFLOW, *arguments], deployment.airflow_environment()))

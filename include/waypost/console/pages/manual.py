@@ -1,0 +1,32 @@
+"""The manual, with this deployment's statistics in its placeholders."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from waypost.console import resources
+from waypost.console.files import revalidated_file
+from waypost.console.markdown import render_markdown
+from waypost.console.rendering import page
+from waypost.paths import DEPLOYMENT
+
+router = APIRouter()
+
+_FILES = {
+    path.relative_to(DEPLOYMENT).as_posix(): path
+    for path in (DEPLOYMENT / "README.md", *sorted((DEPLOYMENT / "docs").rglob("*.*")))
+}
+_TITLES = {
+    name: path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+    for name, path in _FILES.items()
+    if path.suffix == ".md"
+}
+
+
+@router.get("/manual/{name:path}")
+def manual(request: Request, name: str) -> Response:
+    name = name or "README.md"
+    if name not in _FILES:
+        raise HTTPException(404, "The manual has no such page.")
+    if name not in _TITLES:
+        return revalidated_file(request, _FILES[name])
+    html = render_markdown(_FILES[name].read_text(encoding="utf-8"), resources.stats())
+    return page(request, "manual", name=name, titles=_TITLES, html=html)

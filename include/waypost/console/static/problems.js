@@ -1,0 +1,57 @@
+// The problems page: its filters keep the list, the map and the downloads in step.
+
+import { request, say } from "./actions.js";
+import { ProblemMap } from "./problem_map.js";
+
+const [filters, list, entry] = ["filters", "list", "entry"].map((id) => document.getElementById(id));
+const base = `${document.body.dataset.root}/problems`;
+const map = new ProblemMap(document.getElementById("map"), (id) => showEntry(id, false));
+const pending = {};
+
+const chosen = () => new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+
+// A newer request of a kind cancels the one before, so that a slow answer cannot land last.
+async function load(kind, path, more, use) {
+  pending[kind]?.abort();
+  const { signal } = (pending[kind] = new AbortController());
+  const query = new URLSearchParams([...chosen(), ["generation", filters.dataset.generation], ...Object.entries(more)]);
+  try {
+    await use(await (await request(`${base}/${path}?${query}`, { signal })).text());
+  } catch (error) {
+    if (!signal.aborted) say(error.message, true);
+  }
+}
+
+const showList = (start) => load("list", "list", { start }, (html) => (list.innerHTML = html));
+const showPoints = () => load("points", "points", {}, (json) => map.showPoints(JSON.parse(json)));
+
+function showEntry(id, goThere) {
+  return load("entry", `entries/${id}`, {}, (html) => {
+    entry.innerHTML = html;
+    for (const row of list.querySelectorAll("[data-entry]")) row.ariaCurrent = row.dataset.entry === String(id);
+    return map.select(JSON.parse(entry.querySelector("[data-ends]").dataset.ends), goThere);
+  });
+}
+
+function pointDownloads() {
+  for (const link of document.querySelectorAll("[data-download]")) link.search = chosen();
+}
+
+let typing;
+filters.addEventListener("submit", (event) => event.preventDefault());
+filters.addEventListener("input", (event) => {
+  history.replaceState(null, "", `?${chosen()}`);
+  pointDownloads();
+  clearTimeout(typing);
+  typing = setTimeout(() => [showList(0), showPoints()], event.target.type === "search" ? 250 : 0);
+});
+
+list.addEventListener("click", (event) => {
+  const { start, entry: id } = event.target.closest("button")?.dataset ?? {};
+  if (start) showList(start);
+  if (id) showEntry(id, true);
+});
+
+pointDownloads();
+showPoints();
+load("border", "border", {}, (json) => map.showBorder(JSON.parse(json)));

@@ -1,0 +1,105 @@
+"""The object storage that several machines share, and the local copies that each keeps of it."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import obstore
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from waypost.errors import RefusedError, UnreachableError
+from waypost.paths import Home
+
+# Longer than any task may run, so that none loses a copy that it is reading.
+_UNUSED_SECONDS = 6 * 3600
+_SWEEP_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """An object appears whole or not at all."""
+
+    store: S3Store
+
+    def has(self, key: str) -> bool:
+        with _explained(), suppress(FileNotFoundError):
+            return bool(obstore.head(self.store, key))
+        return False
+
+    def upload(self, key: str, source: Path) -> None:
+        with _explained():
+            obstore.put(self.store, key, source)
+
+    def download(self, key: str, target: Path) -> bool:
+        """False if there is no such object."""
+        with _explained(), suppress(FileNotFoundError):
+            chunks = obstore.get(self.store, key).stream(2**20)
+            with target.open("wb") as stream:
+                stream.writelines(chunks)
+            return True
+        return False
+
+    def read(self, key: str) -> bytes | None:
+        with _explained(), suppress(FileNotFoundError):
+            return obstore.get(self.store, key).bytes().to_bytes()
+        return None
+
+    def written_at(self, folder: str) -> dict[str, float]:
+        """Each object's name in the folder, with its time."""
+        with _explained():
+            found = obstore.list(self.store, folder).collect()
+        return {one["path"].rpartition("/")[2]: one["last_modified"].timestamp() for one in found}
+
+    def delete(self, key: str) -> None:
+        with _explained(), suppress(FileNotFoundError):
+            obstore.delete(self.store, key)
+
+
+def bucket_of(home: Home) -> Bucket | None:
+    return _open(home.storage, os.environ.get("AWS_ENDPOINT_URL", ""), os.getpid()) if home.storage else None
+
+
+def mark_used(copy: Path) -> None:
+    """Seldom, because a file that was touched is hashed again."""
+    with suppress(FileNotFoundError):
+        if time.time() - copy.stat().st_mtime > _UNUSED_SECONDS / 6:
+            os.utime(copy)
+
+
+def sweep_copies(home: Home) -> None:
+    """Housekeeping runs on one machine, so each drops its own unused copies as it makes new ones."""
+    stamp = home.locks / "swept"
+    if stamp.exists() and time.time() - stamp.stat().st_mtime < _SWEEP_SECONDS:
+        return
+    stamp.touch()
+    for copy in (*home.blobs.glob("*/*"), *home.artifacts.glob("*/*")):
+        with suppress(FileNotFoundError):
+            if time.time() - copy.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(copy) if copy.is_dir() else copy.unlink()
+
+
+@lru_cache(maxsize=4)
+def _open(url: str, endpoint: str, _process: int) -> Bucket:
+    if not url.startswith("s3://"):
+        raise RefusedError("WAYPOST_STORAGE must be written as s3://bucket/folder.")
+    client: Any = {"allow_http": endpoint.startswith("http://"), "timeout": "1h", "read_timeout": "2m"}
+    return Bucket(S3Store.from_url(url.rstrip("/"), client_options=client, retry_config={"max_retries": 4}))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """obstore's own messages quote whole URLs and response bodies."""
+    try:
+        yield
+    except (BaseError, FileNotFoundError) as error:
+        raise UnreachableError(
+            f"The object storage in WAYPOST_STORAGE failed ({type(error).__name__})."
+            " Check the bucket, AWS_ENDPOINT_URL and the keys."
+        ) from None

@@ -1,0 +1,296 @@
+"""`waypost demo`, and then the console on its data, in Chromium inside Airflow's frame."""
+
+import csv
+import io
+import json
+import re
+
+import geopandas
+import pytest
+import yaml
+from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
+from pypdf import PdfReader
+
+from support.browser import chromium, logged_in_page
+from support.command import Waypost, wait_for
+from support.http import Answer, SourceServer
+from support.scheduler import running
+from waypost.local.postgres import PrivatePostgres
+from waypost.paths import DEPLOYMENT
+from waypost.samples.agency import OVERRIDES
+
+MARKUP = "=1+1<img src=x onerror=\"document.title='run'\">"
+TOKEN = "for-prometheus"
+READS = [
+    *("", "stops", "problems", "problems/list", "problems/points", "problems/border", "problems/entries/1"),
+    *("problems.csv", "problems.geojson", "problems.parquet", "places", "places/contracts/4", "registry"),
+    *("registry/assets/sample/osm", "registry/pipelines/schedule-qa", "manual/", "manual/docs/places.md", "metrics"),
+    *("stats.json", "stats_summary.pdf", "static/console.css", "api/status", "api/places/search?q=a"),
+    *("api/places/similar?q=a&west=0&south=0&east=1&north=1", "api/assets/sample/osm/latest"),
+]
+WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=5", f"api/assets/{OVERRIDES}/versions"]
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    real = Waypost(tmp_path_factory.mktemp("demo"))
+    elsewhere = {"AIRFLOW_CONN_WAYPOST_DB": "postgres://nobody@%2Fnowhere/real", "WAYPOST_STORAGE": "real"}
+    waypost = Waypost(real.home.root / "demo", home=real.home.root / "demo")
+    waypost.real, waypost.output = real, real("demo", **elsewhere)
+    return waypost
+
+
+@pytest.fixture(scope="module")
+def outside():
+    """The webhook and the tile server."""
+    with SourceServer() as server:
+        server.otherwise = lambda _: Answer(204, headers={"Access-Control-Allow-Origin": "*"})
+        yield server
+
+
+@pytest.fixture(scope="module")
+def up(demo, outside):
+    demo.environment |= {
+        "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false",
+        "AIRFLOW_CONN_WAYPOST_ALERTS": f"{outside.url}/hook",
+        "WAYPOST_METRICS_TOKEN": TOKEN,
+    }
+    with running(demo, "places_refresh") as scheduler:
+        yield scheduler
+
+
+@pytest.fixture(scope="module")
+def value(up):
+    with PrivatePostgres(up.waypost.home).database("waypost").connect() as connection:
+        yield lambda query, *values: connection.execute(query, values or None).fetchone()[0]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def page(browser, up):
+    page = logged_in_page(browser, up.url, "admin", up.password)
+    page.complaints, page.hosts = [], set()
+    page.on("pageerror", lambda error: page.complaints.append(error))
+    page.on("console", lambda line: "Content Security Policy" in line.text and page.complaints.append(line.text))
+    page.on("request", lambda request: page.hosts.add(re.sub(r"^(blob:)?(\w+://[^/]+).*|^data:.*", r"\2", request.url)))
+    page.get_by_role("link", name="Waypost").first.click()
+    return page
+
+
+@pytest.fixture
+def console(page):
+    """Opens a tab, and returns the frame."""
+
+    def opened(tab):
+        frame = page.frame_locator("iframe")
+        frame.locator("nav").get_by_role("link", name=tab, exact=True).click()
+        expect(frame.locator("nav [aria-current]")).to_have_text(tab)
+        return frame
+
+    yield opened
+    assert page.complaints == []
+
+
+def confirm(frame, button):
+    frame.get_by_role("button", name=button, exact=True).click()
+    frame.get_by_role("button", name="Confirm").click()
+
+
+def alerts(outside, event):
+    posted = (json.loads(request.body) for request in outside.requests if request.path == "/hook")
+    return [alert["text"] for alert in posted if alert["event"] == event]
+
+
+def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
+    summaries = [line.split()[1].rstrip(":") for line in demo.output.splitlines() if line.startswith("=>")]
+    assert summaries == ["complete", "atlas_cached", "atlas_cached_bootstrap", "snapshot", "delta", "feeds", "fan-out"]
+    assert "15 input versions. Runs: realtime-prod 3, realtime-qa 3, schedule-prod 1, schedule-qa 1." in demo.output
+    assert "realtime-prod 3, realtime-qa 3, schedule-prod 2, schedule-qa 2." in demo.output
+    assert re.search(r"=> delta.*\n(.*\n)?   links: [1-9][\d,]* recomputed, [1-9][\d,]* kept", demo.output)
+    assert re.search(r"places.search\('backrei.*\n[\d.]+  Bäckerei", demo.output)
+    assert "waypost up" in demo.output
+    assert demo.real.status()["stops"] is None
+
+
+def test_strangers_get_nothing_and_viewers_change_nothing(up):
+    for path in READS:
+        for accepted in ("text/html", "application/json"):
+            refused = up.http("GET", path, headers={"Accept": accepted})
+            assert (refused.status_code, len(refused.content) < 500) == (401, True), path
+    before = up.waypost.status()["places"]
+    for path in WRITES:
+        assert [up.http("POST", path, user, content=b"x").status_code for user in (None, "viewer")] == [401, 403]
+        assert up.http("POST", path, "admin", {"Sec-Fetch-Site": "same-site"}, content=b"x").status_code == 403
+    assert up.waypost.status()["places"] == before
+    for path in ("stops", "places", f"registry/assets/{OVERRIDES}"):
+        assert not re.search("data-post|data-upload", up.http("GET", path, "viewer").raise_for_status().text)
+    with_token = [up.http("GET", path, headers={"Authorization": f"Bearer {TOKEN}"}) for path in ("metrics", "stops")]
+    assert [answer.is_success for answer in with_token] == [True, False]
+
+
+def test_the_overview_and_the_analytics_in_airflows_theme(page, console, value):
+    frame = console("Overview")
+    expect(frame.locator("#stops")).to_contain_text("atlas_cached_bootstrap because of forced")
+    expect(frame.locator("#places")).to_contain_text("delta")
+    expect(frame.locator("#feeds")).to_contain_text("running")
+
+    frame = console("Stops")
+    expect(frame.locator("main > .figures b").first).to_have_text(
+        f"{value('SELECT count(*) FROM stops.atlas_stops'):,}"
+    )
+    expect(frame.locator("#trends circle")).to_have_count(4 * 3)
+    assert "\N{EN DASH}" not in frame.locator("main .figures, #changes, .card:has(.bar)").all_inner_texts()
+    with page.expect_download() as download:
+        frame.get_by_role("link", name="PDF summary").click()
+    assert "Matching stages" in PdfReader(download.value.path()).pages[0].extract_text()
+
+    for theme, colour in (("dark", "rgb(13, 18, 25)"), ("light", "rgb(245, 247, 249)")):
+        page.evaluate("theme => document.documentElement.className = theme", theme)
+        expect(frame.locator("body")).to_have_css("background-color", colour)
+
+
+def test_problems_are_filtered_mapped_compared_and_opened_in_an_editor(up, page, console, value):
+    chosen = (
+        "FROM stops.problems JOIN stops.stops_matched AS entry ON entry.id = stop_id"
+        " JOIN stops.atlas_stops USING (sloid)"
+        " WHERE (problem_type, priority, atlas_business_org_abbr) = ('distance', 3, 'SBB')"
+    )
+    node = value(f"SELECT osm_node_id {chosen} ORDER BY problems.id")
+    value("UPDATE stops.osm_nodes SET osm_uic_name = %s WHERE osm_node_id = %s RETURNING 1", MARKUP, node)
+    frame = console("Problems")
+    expect(frame.locator("#map")).to_have_attribute("data-points", str(value("SELECT count(*) FROM stops.problems")))
+    frame.get_by_role("button", name="Next").click()
+    expect(frame.locator(".pager")).to_contain_text("51 to")
+
+    for name, option in (("Type", "distance"), ("Priority", "3"), ("Operator", "SBB")):
+        frame.get_by_label(name, exact=True).select_option(option)
+    count = value(f"SELECT count(*) {chosen}")
+    expect(frame.locator("#total")).to_have_text(str(count))
+    expect(frame.locator("#map")).to_have_attribute("data-points", str(count))
+    frame.locator("[data-entry]").first.click()
+    expect(frame.locator("#entry .differs").first).to_contain_text(MARKUP)
+    assert page.hosts <= {up.url, ""}
+
+    page.context.route("https://www.openstreetmap.org/**", lambda route: route.fulfill(body="editor"))
+    with page.context.expect_page() as tab:
+        frame.get_by_role("link", name="Edit in iD").click()
+    tab.value.wait_for_url(re.compile(rf"/edit\?editor=id&node={node}#map=19/4"))
+    tab.value.close()
+
+    files = {}
+    for kind in ("CSV", "GeoJSON", "GeoParquet"):
+        with page.expect_download() as download:
+            frame.get_by_role("link", name=kind, exact=True).click()
+        files[kind] = download.value.path().read_bytes()
+    rows, features = list(csv.DictReader(io.StringIO(files["CSV"].decode("utf-8-sig")))), json.loads(files["GeoJSON"])
+    table = geopandas.read_parquet(io.BytesIO(files["GeoParquet"]))
+    assert len(rows) == len(features["features"]) == len(table) == count
+    assert (rows[0]["osm_uic_name"], table["osm_uic_name"][0]) == (f"'{MARKUP}", MARKUP)
+    assert features["features"][0]["geometry"]["coordinates"] == [table.geometry[0].x, table.geometry[0].y]
+    assert all("OpenStreetMap" in one["attribution"] for one in (rows[0], features, table.iloc[0]))
+
+
+def test_a_point_on_a_basemap_opens_its_problem(up, outside, page, console, value):
+    config = up.waypost.folder / "waypost.toml"
+    config.write_text(f'{config.read_text()}\n[console]\nbasemap = "{outside.url}/tiles/{{z}}/{{x}}/{{y}}.png"\n')
+    sloid = value("SELECT sloid FROM stops.stops_matched WHERE stop_type = 'atlas_unmatched'")
+    frame = console("Problems")
+    frame.get_by_label("Search").fill(sloid)
+    expect(frame.locator("#map")).to_have_attribute("data-points", "1")
+    wait_for(lambda: page.wait_for_timeout(100) or any(asked.path.startswith("/tiles/") for asked in outside.requests))
+    wait_for(lambda: frame.locator("#map").click(delay=100) or sloid in frame.locator("#entry").inner_text(), 60)
+    expect(frame.locator("#entry")).to_contain_text("OpenStreetMap has no counterpart")
+    assert up.http("GET", "problems/list?generation=1", "viewer").status_code == 409
+    assert up.http("GET", "problems/list?q=%00", "viewer").status_code == 422
+
+
+def test_places_are_searched_rolled_back_and_refreshed(up, outside, console, value):
+    release, name = (value(f"SELECT {column} FROM places.current ORDER BY id") for column in ("release", "name"))
+    frame = console("Places")
+    frame.get_by_label("Name or address").fill(name)
+    frame.get_by_role("button", name="Search").click()
+    expect(frame.locator("#found a").first).to_have_text(name)
+    found = up.http("GET", "api/places/search", "viewer", params={"q": name, "lon": 8, "lat": 47}).json()
+    assert found == json.loads(up.waypost("search", name, "--near", "8", "47", "--json"))
+    assert "no embeddings" in up.waypost("search", name, "--meaning", "7", "46", "8", "47", code=1)
+    frame.locator("#contracts a").first.click()
+    expect(frame.locator("h1")).to_have_text(f"The contract of {release}")
+
+    frame = console("Places")
+    confirm(frame, "Roll back")
+    expect(frame.locator("#message")).to_contain_text("Rolled places back")
+    assert value("SELECT release FROM places.current") < release
+    assert "no longer the published one" in up.http("POST", WRITES[1], "admin").text
+
+    before = len(up.runs())
+    confirm(frame, "Force a snapshot")
+    run = up.settled(before + 1)[-1]
+    assert (run["conf"], run["state"]) == ({"force_snapshot": True}, "success")
+    expect(frame.locator("#progress")).to_contain_text("up_to_date because of rolled_back")
+
+    changelog = up.waypost.folder / "sources/overture/changelog"
+    changelog.rename(changelog.with_name("gone"))
+    assert up.trigger(release=release)["state"] == "success"
+    assert up.trigger(release="2020-01-01.0")["state"] == "failed"
+    wait_for(lambda: alerts(outside, "run_failed"))
+    assert ["(changelog_missing)" in text for text in alerts(outside, "fallback")] == [True]
+    assert ["in discover. The release 2020-01-01.0" in text for text in alerts(outside, "run_failed")] == [True]
+    expect(console("Overview").locator("#places .error")).to_contain_text("has expired")
+
+
+def test_an_upload_becomes_a_version_and_shows_in_a_runs_snapshot(console, value):
+    frame = console("Registry")
+    frame.locator("#assets").get_by_role("link", name=OVERRIDES).click()
+    for content, said in ((b"a,b", "lacks the column"), (b"stop_id,stop_name\nS1,Uploaded", "is now the latest")):
+        frame.get_by_label("New version").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": content})
+        frame.get_by_role("button", name="Upload").click()
+        expect(frame.locator("#message")).to_contain_text(said)
+    version = value("SELECT max(id) FROM waypost.asset_versions WHERE asset = %s", OVERRIDES)
+    wait_for(lambda: not value("SELECT count(*) FROM waypost.arrivals"))
+    frame.get_by_role("link", name="schedule-qa").click()
+    expect(frame.locator("#runs tbody tr").first).to_contain_text(f"{OVERRIDES} v{version}")
+
+
+def test_the_manual_shows_live_values_and_its_links_lead_somewhere(up, console, value):
+    frame = console("Manual")
+    expect(frame.locator("article img")).not_to_have_js_property("naturalWidth", 0)
+    frame.locator("article").get_by_role("link", name="Statistics", exact=True).click()
+    platforms = value("SELECT count(*) FROM stops.atlas_stops")
+    expect(frame.get_by_role("row", name="summary.atlas_platforms").get_by_role("cell").last).to_have_text(
+        f"{platforms:,}"
+    )
+    assert up.http("GET", "manual/..%2Fpyproject.toml", "viewer").status_code == 404
+
+
+def test_metrics_have_the_facts_that_the_example_rules_ask_for(up, value):
+    families = text_string_to_metric_families(up.http("GET", "metrics", "viewer").text)
+    samples = {family.name: family.samples for family in families}
+    assert sum(one.value for one in samples["waypost_stops_problems"]) == value("SELECT count(*) FROM stops.problems")
+    assert samples["waypost_places_rows"][0].value == value("SELECT count(*) FROM places.current")
+    assert samples["waypost_host_up"][0].value == 1
+    rules = yaml.safe_load((DEPLOYMENT / "docs/alert-rules.yml").read_text())["groups"][0]["rules"]
+    assert {name for rule in rules for name in re.findall(r"waypost_\w+", rule["expr"])} <= samples.keys()
+
+
+def test_the_documented_role_reads_all_that_is_published_and_writes_nothing(up):
+    (script,) = re.findall(r"```sql\n(CREATE ROLE.*?)```", (DEPLOYMENT / "docs/deployment.md").read_text(), re.S)
+    up.waypost.query(script)
+    reads = "SELECT count(*) > 0 FROM stops.problems, places.search('Café', 8, 47), (TABLE places.osm_links LIMIT 1) l"
+    assert up.waypost("psql", "-U", "reader", "-XAt", "-c", reads) == "t\n"
+    for statement in ("DELETE FROM stops.problems", "TABLE waypost.generations"):
+        assert "permission denied" in up.waypost("psql", "-U", "reader", "-c", statement, code=1)
+
+
+def test_a_broken_configuration_is_named_and_hides_nothing(up):
+    (up.waypost.folder / "waypost.toml").write_text("[plaecs]")
+    shown = up.http("GET", "places", "viewer").raise_for_status().text
+    assert ("plaecs: unknown key" in shown, "Contracts" in shown) == (True, True)
+    assert "waypost_config_valid 0.0" in up.http("GET", "metrics", "viewer").text

@@ -1,0 +1,97 @@
+"""Faults under the real scheduler. WAYPOST_FAULT_SEED changes the data, the faults' order and where they strike."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from random import Random
+from urllib.parse import urlencode
+
+import pytest
+from psycopg.conninfo import conninfo_to_dict
+
+from faults.drill import Drill
+from faults.readers import Readers
+from faults.saboteur import CLEARS, DOWNLOADS, WHILE_RUNNING, Saboteur, own_disk
+from faults.sources import Sources
+from support.http import SourceServer
+from support.scheduler import running
+from waypost import clock
+from waypost.paths import Home
+
+SEED = int(os.environ.get("WAYPOST_FAULT_SEED", 1))
+
+
+@pytest.fixture
+def drill(waypost, tmp_path, server, postgres, database, connection):
+    """Airflow's own database and logs are on another disk, so that it can tell what happened."""
+    metadata = postgres.ensure_database(f"airflow_{connection.info.dbname}")
+    socket = urlencode({"host": connection.info.host}, safe="/")
+    sources = Sources(tmp_path / "sources", server, database, connection, Home(tmp_path / "undisturbed"), SEED)
+    sources.change("nothing")
+    (tmp_path / "waypost.toml").write_text(sources.config)
+    (tmp_path / "logs").mkdir()
+    with own_disk(waypost.home.root) as can_fill, SourceServer() as control:
+        (waypost.home.root / "logs").symlink_to(tmp_path / "logs")
+        saboteur = Saboteur(control, waypost.home, Random(SEED))
+        saboteur.kinds = [kind for kind in (*WHILE_RUNNING, *CLEARS) if can_fill or kind != "fill the disk"]
+        name = conninfo_to_dict(metadata.conninfo)["dbname"]
+        waypost.environment |= {
+            "SABOTEUR": control.url,
+            "PYTHONPATH": str(Path(__file__).with_name("hooks")),
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"postgresql+psycopg://waypost@/{name}?{socket}",
+            "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(tmp_path / "logs/tasks"),
+            "AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY": str(tmp_path / "logs/parsing"),
+            "AIRFLOW__CORE__DEFAULT_TASK_RETRIES": "30",
+            "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "0",
+        }
+        with running(waypost, "stops_refresh") as up:
+            readers = Readers(saboteur.postgres.database("waypost"))
+            readers.allowed = {job: {signature} for job, signature in sources.signatures.items()}
+            drill = Drill(up, sources, saboteur, readers, metadata)
+            drill.first_round()
+            with readers.reading():
+                yield drill
+            assert readers.wrong == []
+            assert len(readers.reads) == 2
+    print(f"\n{saboteur.done.total()} faults: {dict(saboteur.done)}")
+    print(f"Reads: {dict(readers.reads)}. Runs that needed clearing: {drill.repairs}")
+
+
+def downloads(drill):
+    tasks = [(dag, task) for dag, task in drill.every_task() if task.startswith("fetch_") or task == "load_partition"]
+    return [(*task, kind) for task in tasks for kind in DOWNLOADS]
+
+
+def test_a_fault_of_each_kind(drill):
+    saboteur = drill.saboteur
+    usual = [
+        (dag, name)
+        for dag in ("stops_refresh", "places_refresh")
+        for name, task in drill.dags[dag].tasks(drill.previous[dag]).items()
+        if task["state"] == "success" and name != "snapshot"
+    ]
+    kinds = [*saboteur.kinds, "kill", "kill"]
+    faults = [
+        (*task, kind) for task, kind in zip(saboteur.random.sample(sorted(usual), len(kinds)), kinds, strict=True)
+    ]
+    saboteur.plan([*faults, *(("stops_refresh", "fetch_gtfs", kind) for kind in DOWNLOADS)])
+    drill.round("everything")
+    assert set(saboteur.done) == {*kinds, *DOWNLOADS}
+    drill.crowded_round()
+    drill.assert_nothing_is_lost_or_left()
+
+
+@pytest.mark.long
+def test_every_fault_on_every_task(drill):
+    saboteur = drill.saboteur
+    saboteur.plan([(*task, kind) for task in drill.every_task() for kind in saboteur.kinds] + downloads(drill))
+    drill.round("everything")
+    drill.round("some")
+    drill.round("nothing", {"stops_refresh": {"force_full_refresh": True}, "places_refresh": {"force_snapshot": True}})
+    with drill.readers.database.connect() as connection:
+        connection.execute("UPDATE waypost.fetches SET finished_at = finished_at - interval '5 days'")
+    drill.round("nothing", replayed_day=clock.today() - timedelta(days=4))
+    drill.round("everything")
+    assert {task: kinds for task, kinds in saboteur.waiting.items() if kinds} == {}
+    drill.crowded_round()
+    drill.assert_nothing_is_lost_or_left()

@@ -1,0 +1,123 @@
+"""With object storage, each step below runs on a machine that has never seen any other."""
+
+import itertools
+import json
+import os
+from dataclasses import replace
+
+import pytest
+
+from support.job import Job
+from support.linked import LinkedJob
+from support.object_storage import STORAGE, object_storage
+from support.places import QUIET_MONTH, Overture
+from waypost.errors import RefusedError, UnreachableError
+from waypost.paths import Home
+from waypost.registry import pruning
+from waypost.samples.network import Size, invent_network
+from waypost.samples.stops import write_sources
+from waypost.stats.export import read_stats
+from waypost.stops import reporting
+from waypost.stops.refresh import retire_old
+from waypost.store.blobs import Blobs
+from waypost.store.bucket import bucket_of
+from waypost.store.digests import spool
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    numbers = itertools.count()
+    with object_storage() as environment:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        yield lambda: Home(tmp_path / f"machine{next(numbers)}", STORAGE)
+
+
+def keep(home, content):
+    payload = spool([content], home.work / "spooled")
+    Blobs(home).keep(payload)
+    return payload.digest
+
+
+def test_stops_need_no_shared_disk(machine, database, connection, server, tmp_path):
+    write_sources(invent_network(Size(60, 6, 4, 10), seed=1), tmp_path)
+    job = Job(database, connection, machine(), server, tmp_path)
+    refresh = job.plan()
+    for step in ("prepare_static_tables", "match_stops", "link_routes", "load_dynamic_tables", "publish"):
+        getattr(replace(refresh, home=machine()), step)()
+    reporting.export_statistics(connection, machine(), refresh.generation_id)
+    assert read_stats(machine())["summary"]["atlas_platforms"] == job.value("SELECT count(*) FROM stops.atlas_stops")
+
+    job.home, bucket = machine(), bucket_of(job.home)
+    server.requests.clear()
+    assert job.run() == ("atlas_cached", "unchanged")
+    assert (server.bytes_sent("/gtfs"), list(job.home.blobs.iterdir())) == (0, [])
+
+    first = set(bucket.written_at("artifacts/stops"))
+    for line in (b"\n", b"\n\n"):
+        job.serve("osm", job.bodies["osm"] + line)
+        job.run()
+    retire_old(database, machine())
+    assert {name.split("-")[0] for name in first - set(bucket.written_at("artifacts/stops"))} == {
+        "osm",
+        "matches",
+        "lines",
+    }
+
+    (tmp_path / "damaged").write_text("PK")
+    bucket.upload(f"artifacts/stops/{job.record.artifacts['gtfs']}", tmp_path / "damaged")
+    job.home = machine()
+    assert job.run() == ("complete", "artifacts_missing")
+    assert json.loads(bucket.read("data/data_meta.json"))["reason"] == "artifacts_missing"
+
+
+def test_a_places_delta_needs_no_shared_disk(machine, database, connection, tmp_path):
+    job = LinkedJob(database, connection, machine(), Overture(tmp_path / "mirror", 600))
+    job.run()
+    job.overture.next_month(QUIET_MONTH)
+    job.home = machine()
+    refresh = job.plan()
+
+    def elsewhere():
+        return replace(refresh, home=machine())
+
+    for number in refresh.pending_partitions():
+        elsewhere().load_partition(number)
+    elsewhere().finish_tables()
+    assert elsewhere().reconcile() == []
+    for number in elsewhere().plan_derived():
+        elsewhere().derive(number)
+    counts = elsewhere().finish_derived()
+    assert elsewhere().publish().mode == "delta"
+    assert counts["links"]["kept"] > 10 * counts["links"]["recomputed"]
+    job.assert_serves()
+
+
+def test_a_damaged_blob_is_dropped_and_an_unnamed_one_pruned(machine, connection, tmp_path):
+    good, bad = keep(machine(), b"good"), keep(machine(), b"bad")
+    blobs = Blobs(machine())
+    (tmp_path / "other").write_text("other")
+    bucket_of(blobs.home).upload(f"blobs/{bad[:2]}/{bad}", tmp_path / "other")
+    assert blobs.read(good, "a") == b"good"
+    with pytest.raises(RefusedError, match="missing or damaged"):
+        blobs.read(bad, "b")
+    assert (blobs.is_intact(good), blobs.is_intact(bad)) == (True, False)
+    assert pruning.prune_blobs(connection, Blobs(machine())) == 1
+    assert not blobs.is_intact(good)
+
+
+def test_unused_copies_go_but_never_blobs_from_before_the_storage_was_set(machine):
+    home = machine()
+    local = Blobs(replace(home, storage=None))
+    only_here, copied = local.path(keep(local.home, b"mine")), keep(home, b"shared")
+    for path in (only_here, Blobs(home).path(copied), home.locks / "swept"):
+        os.utime(path, (0, 0))
+    keep(home, b"new")
+    assert (only_here.exists(), Blobs(home).path(copied).exists()) == (True, False)
+    assert Blobs(home).read(copied, "it") == b"shared"
+
+
+def test_a_missing_bucket_is_named_without_its_keys(machine):
+    with pytest.raises(UnreachableError, match="WAYPOST_STORAGE") as failure:
+        keep(replace(machine(), storage="s3://nothing"), b"a")
+    assert "s3cret" not in str(failure.value)

@@ -267,7 +267,8 @@ def test_the_manual_shows_live_values_and_its_links_lead_somewhere(up, console, 
     expect(frame.get_by_role("row", name="summary.atlas_platforms").get_by_role("cell").last).to_have_text(
         f"{platforms:,}"
     )
-    assert up.http("GET", "manual/..%2Fpyproject.toml", "viewer").status_code == 404
+    missing = up.http("GET", "manual/..%2Fpyproject.toml", "viewer", {"Accept": "text/html"})
+    assert (missing.status_code, "<h1>Not found" in missing.text) == (404, True)
 
 
 def test_metrics_have_the_facts_that_the_example_rules_ask_for(up, value):

@@ -1,6 +1,7 @@
 """The sources of all jobs as they change, and what an undisturbed Waypost makes of them."""
 
 import json
+from dataclasses import replace
 
 from blake3 import blake3
 
@@ -46,7 +47,9 @@ class Sources:
         """`everything`; `some`, which is OSM and a release with a faulty changelog; or `nothing`."""
         self.seed += 1
         if what == "everything":
-            self.network = invent_network(_SIZE, self.seed)
+            first, *others = self.network.stations
+            stations = [replace(first, name=f"Renamed {self.seed}"), *others]
+            self.network = replace(self.network, seed=self.seed, stations=stations)
             write_sources(self.network, self.folder)
             self.places.overture.next_month()
             self.places.map(edits=self.seed % 7)
@@ -61,7 +64,7 @@ class Sources:
         for name, body in self.bodies.items():
             self.server.serve(f"/{name}", body)
         self.server.otherwise = bucket(self.places.overture.mirror.root)
-        self.stops.run(allow_shrink=True)
+        self.stops.run()
         self.places.run()
         self.signatures = {job: signature(self.connection, job) for job in ("stops", "places")}
         self.digests = self.stops.digests()

@@ -183,6 +183,9 @@ def test_search(job):
     assert search_by_name(job.connection, "date", (179.999, 0), 1)[0]["distance_m"] == 222
     assert first("100% _real_ o'neil\\") == ["100% _real_ O'Neil\\"]
     assert first("strassburgstr 1") == first("%") == first("'); DROP TABLE x; --") == first("zzzzzz") == []
+    # Postgres plans a session's first calls differently.
+    with job.database.connect() as fresh:
+        assert search_by_name(fresh, "nothing of this name", None, 10) == []
 
 
 @given(

@@ -24,7 +24,7 @@ def chromium():
 
 def logged_in_page(browser, url, user, password, **options):
     context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
-    context.set_default_timeout(90_000)
+    context.set_default_timeout(45_000)
     page = context.new_page()
     page.goto(url)
     page.locator("input[name=username]").fill(user)

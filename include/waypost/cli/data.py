@@ -139,16 +139,18 @@ def regenerate() -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def psql(arguments: tuple[str, ...]) -> None:
     """Open psql on the database, starting the private one if need be. Arguments go to psql."""
-    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.pq import Conninfo
 
     from waypost.local.postgres import PrivatePostgres
 
     with opened_deployment() as deployment:
-        settings = {name: str(value) for name, value in conninfo_to_dict(deployment.database().conninfo).items()}
-        # Other users can read a command line, but not an environment.
-        secret = {"PGPASSWORD": settings.pop("password")} if "password" in settings else {}
-        command = [str(PrivatePostgres(deployment.home).program("psql")), "-d", make_conninfo("", **settings)]
+        # In the environment, arguments such as -U override these, and other users cannot read the password.
+        variables = {one.keyword.decode(): one.envvar.decode() for one in Conninfo.get_defaults() if one.envvar}
+        given = conninfo_to_dict(deployment.database().conninfo)
+        settings = {variables[name]: str(value) for name, value in given.items() if name in variables}
+        program = PrivatePostgres(deployment.home).program("psql")
         # Ctrl-C is for psql's query.
         signal.signal(signal.SIGINT, lambda *_: None)
-        code = subprocess.call([*command, *arguments], env=os.environ | secret)
+        code = subprocess.call([program, *arguments], env=os.environ | settings)
     sys.exit(code)

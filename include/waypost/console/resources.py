@@ -42,6 +42,7 @@ def reading() -> Iterator[Connection]:
     with connect() as connection, snapshot(connection):
         # Compiling a query takes longer than any page may.
         connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '32MB'")
+        connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         yield connection
 
 

@@ -138,7 +138,7 @@ def _require_delta_is_possible(
     if options.force_snapshot:
         raise NeedsSnapshotError("forced", "The run was triggered with force_snapshot.")
     if head is None:
-        raise NeedsSnapshotError("no_predecessor", "No release is published yet.")
+        raise NeedsSnapshotError("no_predecessor", "It is the first load.")
     predecessor = Contract.of(head)
     if contract.area_fingerprint != predecessor.area_fingerprint:
         raise NeedsSnapshotError("area_changed", "The area differs from the published one.")

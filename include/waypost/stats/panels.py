@@ -51,7 +51,7 @@ def table(
     lengths = {label: cells[0] for label, cells in values.items() if bars and isinstance(cells[0], int | float)}
     longest = max(lengths.values(), default=0) or 1
     rows = [
-        Row(label, [shown(cell) for cell in cells], lengths[label] / longest if label in lengths else None)
+        Row(label, [_cell(cell) for cell in cells], lengths[label] / longest if label in lengths else None)
         for label, cells in values.items()
     ]
     return Panel(title, columns, rows, note)
@@ -63,6 +63,10 @@ def counts(title: str, block: Any, keys: Mapping[str, str], note: str = "") -> P
 
 def facts(title: str, block: Any, keys: Mapping[str, str], note: str = "") -> Panel:
     return Panel(title, (), [Row(figure.label, [figure.text]) for figure in figures(block, keys)], note)
+
+
+def _cell(value: Any) -> str:
+    return shown(round(value, 1) if isinstance(value, float) else value)
 
 
 def _unit(key: str) -> str:

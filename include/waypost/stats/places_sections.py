@@ -32,6 +32,6 @@ def places_sections(places: dict[str, Any] | None) -> list[Section]:
         counts("Against the predecessor", places, changes, places.get("explanation", "")),
         table("Derived data", ("Recomputed", "Kept"), derived),
         table("Source entries by dataset", (), datasets),
-        facts("This release", places, about),
+        facts("Publication", places, about),
     ]
     return [Section("Places", [panel for panel in panels if panel.rows], figures(places, _HEADLINE))]

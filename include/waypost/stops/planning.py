@@ -47,7 +47,7 @@ def plan(connection: Connection, home: Home, config: Config, options: Options, r
         raise RefusedError(f"No version of {', '.join(absent)} has been fetched.")
 
     published = Record.of(head.generation) if head.generation else None
-    choice = _Choice("complete", "first_run", "Nothing is published yet.")
+    choice = _Choice("complete", "first_run", "It is the first run.")
     if head.generation and published:
         choice = (
             _need_to_preprocess(home, config, options, sources, published, day)

@@ -9,6 +9,7 @@ from waypost.store.sql_files import sql_file
 _CONDITIONS = {
     "type": "problem_type = %(type)s",
     "priority": "priority = %(priority)s",
+    "ids": "problems.id = ANY(%(ids)s::integer[])",
     "entry": "stop_id = %(entry)s",
     "operator": """(
         sloid IN (SELECT sloid FROM stops.atlas_stops WHERE atlas_business_org_abbr = %(operator)s)
@@ -36,6 +37,7 @@ class Filter:
     # Part of a name, or a whole SLOID, station number or OSM id.
     text: str | None = None
     entry: int | None = None
+    ids: list[int] | None = None
 
     @property
     def values(self) -> dict[str, Any]:
@@ -51,13 +53,14 @@ def with_records(chosen: str) -> str:
     return sql_file("stops/browsing/with_records").format(chosen=chosen)
 
 
-def count(connection: Connection, wanted: Filter) -> int:
-    return int(scalar(connection, f"SELECT count(*) FROM ({wanted.query}) AS chosen", wanted.values))
-
-
-def worst_first(connection: Connection, wanted: Filter, limit: int, offset: int = 0) -> list[dict[str, Any]]:
-    chosen = f"{wanted.query} ORDER BY priority, problems.id LIMIT {limit:d} OFFSET {offset:d}"
-    return records(connection, with_records(chosen), wanted.values)
+def worst_first(
+    connection: Connection, wanted: Filter, limit: int, offset: int = 0
+) -> tuple[int, list[dict[str, Any]]]:
+    """How many there are, and some of them. The filter is applied once, and only those few get their records."""
+    page = f"(array_agg(id ORDER BY priority, id))[{offset + 1:d}:{offset + limit:d}]"
+    ((total, ids),) = connection.execute(f"SELECT count(*), {page} FROM ({wanted.query}) AS chosen", wanted.values)
+    chosen = Filter(ids=ids or [])
+    return total, records(connection, with_records(chosen.query), chosen.values)
 
 
 def points_json(connection: Connection, wanted: Filter) -> str:

@@ -82,7 +82,7 @@ BEGIN
     END LOOP;
 
     -- Outwards from the point, so that a common word costs what lies nearby. The last round is the whole area.
-    FOREACH cell_size IN ARRAY CASE WHEN lon + lat IS NULL THEN '{}' ELSE @cell_sizes END::float8[] || 0::float8 LOOP
+    FOREACH cell_size IN ARRAY CASE WHEN lon + lat IS NULL THEN '{}' ELSE @cell_sizes END::float8[] || NULL::float8 LOOP
         level := level + 1;
         cells := ARRAY(
             SELECT format(
@@ -98,7 +98,7 @@ BEGIN
             array_to_string(conditions, ' AND '),
             CASE WHEN cell_size > 0 THEN format('AND string_to_array(words, '' '') && %L', cells) END,
             -- The index cannot narrow down a short start, so far from the point it is not worth reading on.
-            CASE WHEN has_short_start AND level > 1 AND cell_size = 0 THEN enough ELSE most_candidates END
+            CASE WHEN has_short_start AND level > 1 AND cell_size IS NULL THEN enough ELSE most_candidates END
         ) INTO candidates USING candidates;
         EXIT WHEN (SELECT count(DISTINCT found.id) FROM unnest(candidates) AS found) >= enough;
     END LOOP;

@@ -47,8 +47,7 @@ def _published(connection: Connection, seen: int | None = None) -> Generation:
 
 
 def _listing(connection: Connection, wanted: Filter, start: int) -> dict[str, Any]:
-    rows = problem_list.worst_first(connection, wanted, _PAGE_ROWS, start)
-    total = len(rows) if start == 0 and len(rows) < _PAGE_ROWS else problem_list.count(connection, wanted)
+    total, rows = problem_list.worst_first(connection, wanted, _PAGE_ROWS, start)
     return {"rows": rows, "total": total, "start": start, "step": _PAGE_ROWS}
 
 
@@ -63,7 +62,7 @@ def problems(request: Request, wanted: Wanted) -> Response:
 
 @router.get("/problems/list")
 def rows(
-    request: Request, wanted: Wanted, start: Annotated[int, Query(ge=0, lt=2**31)] = 0, generation: int | None = None
+    request: Request, wanted: Wanted, start: Annotated[int, Query(ge=0, le=10**9)] = 0, generation: int | None = None
 ) -> Response:
     with resources.reading() as connection:
         _published(connection, generation)
@@ -81,7 +80,7 @@ def points(wanted: Wanted, generation: int | None = None) -> Response:
 def entry(request: Request, entry: int, generation: int | None = None) -> Response:
     with resources.reading() as connection:
         _published(connection, generation)
-        found = problem_list.worst_first(connection, Filter(entry=entry), _PAGE_ROWS)
+        _, found = problem_list.worst_first(connection, Filter(entry=entry), _PAGE_ROWS)
     if not found:
         raise HTTPException(404, "This entry has no problem.")
     return page(request, "problem_entry", entry=found[0], problems=found)

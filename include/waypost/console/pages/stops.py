@@ -57,12 +57,9 @@ def _trend(runs: list[dict[str, Any]], key: str, unit: str) -> list[Point]:
     if len(series) < 2:
         return []
     low, high = min(value for _, value in series), max(value for _, value in series)
+    # Noise should not fill the chart.
+    span = max(high - low, 0.02 * high) or 1
     return [
-        Point(
-            100 * nth / (len(series) - 1),
-            100 * (high - value) / (high - low) if high > low else 50,
-            day,
-            shown(value, unit),
-        )
+        Point(100 * nth / (len(series) - 1), 50 + 100 * ((low + high) / 2 - value) / span, day, shown(value, unit))
         for nth, (day, value) in enumerate(series)
     ]

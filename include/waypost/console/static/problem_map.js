@@ -1,5 +1,7 @@
 // Draws the problems with plotly.js, on WebGL. Without a basemap it asks no other server for anything.
 
+import { say } from "./actions.js";
+
 const HAS_WEBGL = Boolean(document.createElement("canvas").getContext("webgl2"));
 const TILE_PIXELS = 512;
 
@@ -63,7 +65,7 @@ export class ProblemMap {
     return [
       line(this.border, { mode: "lines", hoverinfo: "skip", line: { width: 1, color: this.colour("muted") } }),
       line(this.ends, {
-        mode: "lines+markers",
+        mode: this.ends.length > 1 ? "lines+markers" : "markers",
         hoverinfo: "text",
         text: this.ends.map(([, , side]) => side),
         line: { width: 2, color: ink },
@@ -74,11 +76,12 @@ export class ProblemMap {
         const marker = { size: lon.length > 3000 ? 5 : 8, color: this.colour(`p${priority}`) };
         return { lon, lat, customdata: entry, mode: "markers", hoverinfo: "none", marker };
       }),
-    ].map((trace) => ({ type: "scattermap", ...trace }));
+    ].map((trace) => ({ type: "scattermap", visible: trace.lon.length > 0, ...trace }));
   }
 
   style() {
-    const style = { version: 8, sources: {}, layers: [] };
+    // A style must have sources, and plotly drops an empty object.
+    const style = { version: 8, sources: { none: { type: "geojson", data: { type: "MultiPoint", coordinates: [] } } }, layers: [] };
     style.layers.push({ id: "ground", type: "background", paint: { "background-color": this.colour("ground") } });
     if (this.element.dataset.basemap) {
       style.sources.basemap = { type: "raster", tiles: [this.element.dataset.basemap], tileSize: 256, maxzoom: 19 };
@@ -90,11 +93,14 @@ export class ProblemMap {
   // One drawing at a time: plotly loses traces that change while a style loads.
   draw() {
     if (!HAS_WEBGL) return this.drawn;
-    return (this.drawn = this.drawn.catch(() => {}).then(async () => {
+    return (this.drawn = this.drawn.then(async () => {
       const isFirst = !this.element.data;
       const map = { style: this.style(), ...structuredClone(this.view) };
       const layout = { map, uirevision: this.moves, showlegend: false, margin: { t: 0, r: 0, b: 0, l: 0 }, paper_bgcolor: "rgba(0,0,0,0)" };
-      await Plotly.react(this.element, this.traces(), layout, { displayModeBar: false, scrollZoom: true });
+      await Plotly.react(this.element, this.traces(), layout, { displayModeBar: false, scrollZoom: true }).catch((error) => {
+        // The points are drawn all the same.
+        say(this.element.dataset.basemap ? "The basemap could not be loaded." : error.message, true);
+      });
       if (isFirst) this.element.on("plotly_click", ({ points: [point] }) => point.customdata && this.onPick(point.customdata));
       this.element.dataset.points = Object.values(this.points).reduce((sum, group) => sum + group.entry.length, 0);
     }));

@@ -21,7 +21,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_SLOWEST = ("deployment/test_console.py", "faults/", "deployment/", "places/", "stops/")
 _database_numbers = itertools.count()
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that the workers end together."""
+    items.sort(key=lambda item: [f"tests/{part}" not in item.nodeid for part in _SLOWEST])
 
 
 @pytest.fixture(scope="session", autouse=True)

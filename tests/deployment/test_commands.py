@@ -6,6 +6,7 @@ from datetime import timedelta
 from urllib.parse import quote
 
 import psutil
+import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from support.command import wait_for
@@ -33,6 +34,7 @@ def test_commands_before_anything_is_set_up(waypost):
     assert "The DAGs are: housekeeping, places_refresh, stops_refresh." in waypost("run", "stop_refresh", code=1)
 
 
+@pytest.mark.long
 def test_real_files_over_http_through_every_run_type(waypost, server, real_data):
     files = {
         "atlas": "atlas/sample_atlas.csv",
@@ -89,6 +91,7 @@ def test_an_existing_database_through_failure_force_replay_and_rollback(configur
     assert not any(b"SECRET" in log.read_bytes() for log in configured.home.root.rglob("*.log"))
 
 
+@pytest.mark.long
 def test_an_interrupted_or_killed_run_leaves_nothing_in_the_next_ones_way(configured, server, sample_bodies):
     reached, release = threading.Event(), threading.Event()
     server.routes["/osm"] = lambda _: reached.set() or (release.wait(120) and Answer(500))

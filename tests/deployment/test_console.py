@@ -6,6 +6,7 @@ import json
 import re
 
 import geopandas
+import httpx
 import pytest
 import yaml
 from playwright.sync_api import expect
@@ -118,6 +119,16 @@ def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     assert re.search(r"places.search\('backrei.*\n[\d.]+  Bäckerei", demo.output)
     assert "waypost up" in demo.output
     assert demo.real.status()["stops"] is None
+
+
+def test_only_one_loopback_port_listens(up):
+    processes = {*up.process.children(recursive=True), *up.waypost.processes()}
+    sockets = [found for process in processes if process.is_running() for found in process.net_connections()]
+    listening = {f"http://{found.laddr.ip}:{found.laddr.port}" for found in sockets if found.status == "LISTEN"}
+    assert listening == {up.url}
+    assert httpx.get(f"{up.url}/api/v2/dags").status_code == 401
+    assert "already running" in up.waypost("up", code=1)
+    assert "is healthy" in up.waypost("health", "scheduler") + up.waypost("health", "host")
 
 
 def test_strangers_get_nothing_and_viewers_change_nothing(up):

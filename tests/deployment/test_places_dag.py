@@ -44,6 +44,7 @@ def refresh(waypost, job, code=0, **conf):
     return waypost("run", "places_refresh", "--conf", json.dumps(conf), code=code)
 
 
+@pytest.mark.long
 def test_each_fallback_reason_in_a_real_run(waypost, job):
     refresh(waypost, job)
     reasons = {waypost.status()["places"]["fallback_reason"]}
@@ -96,6 +97,7 @@ def test_a_killed_run_resumes_and_a_rollback_holds(waypost, job, server):
     assert json.loads((waypost.home.data / "stats.json").read_bytes())["places"]["release"] == first
 
 
+@pytest.mark.long
 def test_under_the_scheduler_a_backfill_takes_turns_and_a_cleared_partition_finishes_its_run(waypost, job):
     overture, mirror = job.overture, job.overture.mirror
     configure(waypost, job)

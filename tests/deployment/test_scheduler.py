@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-import httpx
 import pytest
 
 from support.browser import chromium, logged_in_page
@@ -10,6 +9,8 @@ from support.command import Waypost, wait_for
 from support.http import Answer, SourceServer
 from support.scheduler import running
 from waypost import clock
+
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def up(tmp_path_factory, sample_bodies, sources):
         yield scheduler
 
 
-def test_the_schedule_runs_by_itself_and_only_one_loopback_port_listens_behind_a_login(up):
+def test_the_schedule_runs_by_itself(up):
     first = up.runs()[0]
     assert (first["run_type"], first["state"]) == ("scheduled", "success")
     states = {name: task["state"] for name, task in up.tasks(first).items()}
@@ -38,13 +39,6 @@ def test_the_schedule_runs_by_itself_and_only_one_loopback_port_listens_behind_a
         "places_refresh",
         "stops_refresh",
     ]
-
-    processes = {*up.process.children(recursive=True), *up.waypost.processes()}
-    sockets = [found for process in processes if process.is_running() for found in process.net_connections()]
-    listening = {f"http://{found.laddr.ip}:{found.laddr.port}" for found in sockets if found.status == "LISTEN"}
-    assert listening == {up.url}
-    assert httpx.get(f"{up.url}/api/v2/dags").status_code == 401
-    assert "already running" in up.waypost("up", code=1)
 
 
 def test_the_rest_trigger_forces_a_full_refresh(up):

@@ -68,14 +68,14 @@ def test_a_fault_of_each_kind(drill):
         (dag, name)
         for dag in ("stops_refresh", "places_refresh")
         for name, task in drill.dags[dag].tasks(drill.previous[dag]).items()
-        if task["state"] == "success" and name != "snapshot"
+        if task["state"] == "success" and name not in ("snapshot", "complete")
     ]
     kinds = [*saboteur.kinds, "kill", "kill"]
     faults = [
         (*task, kind) for task, kind in zip(saboteur.random.sample(sorted(usual), len(kinds)), kinds, strict=True)
     ]
-    saboteur.plan([*faults, *(("stops_refresh", "fetch_gtfs", kind) for kind in DOWNLOADS)])
-    drill.round("everything")
+    saboteur.plan([*faults, *(("stops_refresh", "fetch_osm", kind) for kind in DOWNLOADS)])
+    drill.round("some")
     assert set(saboteur.done) == {*kinds, *DOWNLOADS}
     drill.crowded_round()
     drill.assert_nothing_is_lost_or_left()

@@ -39,7 +39,7 @@ def test_a_realistic_month_patches_the_core_reloads_the_details_and_fills_the_co
     assert {name: contract[name] for name in expected} == expected
     assert sum(partition["rows"] for partition in contract["partitions"]) == len(after) == contract["row_count"]
     assert {"dataset": "Overture", "licence": "CDLA-Permissive-2.0", "entries": len(after)} in contract["datasets"]
-    assert contract["timings"].keys() == {"preflight", "partitions", "finish", "reconcile"}
+    assert contract["timings"].keys() == {"preflight", "partitions", "finish", "reconcile", "derived"}
     assert written(loaded, "core") < 0.25 * len(after) == 0.25 * written(loaded, "detail")
     block = json.loads((loaded.home.data / "stats.json").read_bytes())["places"]
     assert (block["release"], block["added"]) == (overture.latest, added)

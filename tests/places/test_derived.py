@@ -112,7 +112,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.long)])
 def test_incremental_results_equal_a_rebuild_from_nothing(job, postgres, tmp_path, monkeypatch, seed):
     random, armed = Random(seed), [True]
 

@@ -138,6 +138,7 @@ def test_a_lease_is_held_for_as_long_as_its_run_is_running(connection):
     assert leases.claim(connection, "x", "b", running.__contains__) == "b"
 
 
+@pytest.mark.long
 def test_a_reader_never_sees_two_releases(loaded, overture):
     query = "SELECT min(release), max(release), count(*), sum(version), sum(length(name)) FROM places.current"
     first = overture.latest

@@ -73,7 +73,7 @@ def publish_something(overture, random):
         overture.latest = patch
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in (1, 2))])
 def test_the_end_equals_a_fresh_snapshot(database, connection, home, tmp_path, postgres, monkeypatch, seed):
     random, overture = Random(seed), Overture(tmp_path / "mirror", 700, seed + 1)
     job, killer = PlacesJob(database, connection, home, overture), Killer(monkeypatch)

@@ -99,6 +99,7 @@ def test_a_replay_adds_a_past_days_statistics_and_publishes_nothing(published):
     assert published.value("SELECT count(*) FROM waypost.statistics WHERE generation IS NOT NULL") == 2
 
 
+@pytest.mark.long
 def test_readers_never_see_an_error_an_empty_table_or_a_mixture(published):
     query = """
         SELECT (SELECT min(split_part(atlas_designation_official, 'Mark', 2)) FROM stops.atlas_stops

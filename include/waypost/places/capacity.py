@@ -14,9 +14,11 @@ from waypost.store.database import Connection, scalar
 
 log = logging.getLogger(__name__)
 
-# Measured by benchmarks/places.py, with a margin for rows wider than its own. Indexes and their sorting are included.
-DATABASE_BYTES_PER_ROW = {"core": 900, "detail": 1400, "search": 600, "links": 100, "embeddings": 1000}
-WORK_BYTES_PER_ROW = 250
+# Measured by benchmarks/layouts.py, indexes included. docs/adr/0001-places-layout.md explains the vector's size.
+DATABASE_BYTES_PER_ROW = {"core": 680, "detail": 915, "search": 365, "links": 30, "embeddings": 880}
+WORK_BYTES_PER_ROW = 180
+# For sorting, and for rows wider than the generated ones.
+MARGIN = 1.4
 # Postgres recycles its log beyond about this size.
 _MAX_LOG_BYTES = 4 * 2**30
 
@@ -29,6 +31,7 @@ class Need:
     @classmethod
     def of(cls, rows: int, written: dict[str, float]) -> "Need":
         """`written` is the share of each table's rows that the refresh writes."""
+        rows = round(rows * MARGIN)
         tables = round(sum(rows * share * DATABASE_BYTES_PER_ROW[name] for name, share in written.items()))
         return cls(rows * WORK_BYTES_PER_ROW, tables + min(tables, _MAX_LOG_BYTES))
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -47,7 +48,7 @@ def test_secrets_are_generated_once_and_for_their_owner_alone(tmp_path):
 
 
 @pytest.fixture
-def compose():
+def compose(tmp_path):
     if not shutil.which("redis-server"):
         pytest.skip("redis-server is not installed")
     # Not pytest's folder, which the database's account may not enter.
@@ -65,6 +66,8 @@ def compose():
         }
         with Compose(Path(folder), storage | settings).databases() as running:
             yield running
+            for log in Path(folder).glob("*.log"):
+                shutil.copy(log, tmp_path)
 
 
 @pytest.mark.long
@@ -87,7 +90,8 @@ def test_both_refreshes_run_on_two_workers_that_share_no_disk_though_one_is_kill
         assert not compose.is_healthy("worker", "first")
         for name in ("first", "second"):
             compose.start("worker", name, "--celery-hostname", f"{name}@%h", "--concurrency", "1")
-        wait_for(lambda: all(map(compose.is_healthy, others)) and compose.is_healthy("worker", "first"), 300)
+        for service, name in (*zip(others, others, strict=True), ("worker", "first")):
+            wait_for(partial(compose.is_healthy, service, name), 90)
 
         password = compose.run("api-server", "waypost", "login").stdout.split()[-1]
         with AirflowApi.logged_in(compose.url, password) as api:

@@ -51,6 +51,8 @@ class Sources:
             stations = [replace(first, name=f"Renamed {self.seed}"), *others]
             self.network = replace(self.network, seed=self.seed, stations=stations)
             write_sources(self.network, self.folder)
+            with (self.folder / FILES["border"]).open("a") as border:
+                border.write(" " * (self.seed % 1000))
             self.places.overture.next_month()
             self.places.map(edits=self.seed % 7)
         elif what == "some":

@@ -29,6 +29,13 @@ STOPS = {
         on_the_spot(station), name="Post", number=8500001
     ),
 }
+STOPS["that are all duplicates"] = lambda station: replace(
+    station,
+    name="Post",
+    number=8500001,
+    position=SPOT,
+    platforms=[replace(one, position=SPOT, label="1") for one in station.platforms],
+)
 PLACES = {
     "spread out": (False, False),
     "on one coordinate": (True, False),

@@ -27,7 +27,7 @@ from airflow.sdk import DAG, Asset, Param, task
 
 from waypost.config import Config, load_config_if_any
 from waypost.config.wiring import dag_id
-from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
+from waypost.orchestration.defaults import on_first_use, triggered
 from waypost.paths import config_path
 
 if TYPE_CHECKING:
@@ -59,11 +59,7 @@ def feed_dag(config: Config, pipeline: str) -> DAG:
     with DAG(
         dag_id(pipeline),
         schedule=None,
-        max_active_runs=1,
-        default_args=DEFAULT_ARGS,
-        on_failure_callback=alert_failure,
-        doc_md=__doc__,
-        tags={"waypost", "feeds"},
+        **triggered(__doc__, "feeds"),
         params={"fetch": Param(True, type="boolean", description="Fetch the inputs first.")},
     ) as graph:
         fetch_inputs() >> take_snapshot() >> build_and_publish()

@@ -10,13 +10,11 @@ asset's latest version, and every version that a kept run or a kept generation w
 **A backfill** only repeats today's pruning.
 """
 
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from airflow.sdk import dag, task
 
-from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
+from waypost.orchestration.defaults import on_first_use, scheduled
 
 if TYPE_CHECKING:
     from waypost.orchestration import housekeeping_tasks as job
@@ -24,16 +22,7 @@ else:
     job = on_first_use("waypost.orchestration.housekeeping_tasks")
 
 
-@dag(
-    schedule="17 * * * *",
-    start_date=datetime(2024, 1, 1, tzinfo=ZURICH),
-    catchup=False,
-    max_active_runs=1,
-    default_args=DEFAULT_ARGS,
-    on_failure_callback=alert_failure,
-    doc_md=__doc__,
-    tags=["waypost"],
-)
+@dag(**scheduled("17 * * * *", __doc__))
 def housekeeping() -> None:
     @task(multiple_outputs=False)
     def prune_versions() -> dict[str, int]:

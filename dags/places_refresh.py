@@ -18,13 +18,11 @@ tasks. Finished partitions are not loaded again, by this run or by the next one 
 **After `waypost rollback places`**, runs leave the rolled-back release alone unless `release` names it.
 """
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Param, TriggerRule, dag, task, task_group
 
-from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
+from waypost.orchestration.defaults import on_first_use, scheduled
 
 if TYPE_CHECKING:
     from waypost.orchestration import places_tasks as job
@@ -36,14 +34,7 @@ Receipt = dict[str, Any]
 
 
 @dag(
-    schedule="0 5 * * *",
-    start_date=datetime(2024, 1, 1, tzinfo=ZURICH),
-    catchup=False,
-    max_active_runs=1,
-    default_args=DEFAULT_ARGS,
-    on_failure_callback=alert_failure,
-    doc_md=__doc__,
-    tags=["waypost", "places"],
+    **scheduled("0 5 * * *", __doc__, "places"),
     params={
         "release": Param(None, type=["null", "string"], description="Such as 2026-11-18.0. Empty for the newest."),
         "force_snapshot": Param(False, type="boolean", description="Reload everything, even if nothing changed."),

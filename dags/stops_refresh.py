@@ -20,13 +20,11 @@ repaired. If a newer run has published meanwhile, this one refuses to: trigger a
 `waypost.statistics`. It downloads nothing and publishes nothing.
 """
 
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Param, TriggerRule, chain, dag, task
 
-from waypost.clock import ZURICH
-from waypost.orchestration.defaults import DEFAULT_ARGS, alert_failure, on_first_use
+from waypost.orchestration.defaults import on_first_use, scheduled
 
 if TYPE_CHECKING:
     from waypost.orchestration import stops_tasks as job
@@ -42,14 +40,7 @@ def flag(description: str) -> Param:
 
 
 @dag(
-    schedule="0 4 * * *",
-    start_date=datetime(2024, 1, 1, tzinfo=ZURICH),
-    catchup=False,
-    max_active_runs=1,
-    default_args=DEFAULT_ARGS,
-    on_failure_callback=alert_failure,
-    doc_md=__doc__,
-    tags=["waypost", "stops"],
+    **scheduled("0 4 * * *", __doc__, "stops"),
     params={
         "force_full_refresh": flag("Rewrite all 24 tables from the cached artifacts."),
         "force_download": flag("Download every source, whatever its server says has changed."),

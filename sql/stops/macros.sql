@@ -38,3 +38,6 @@ CREATE MACRO route_tokens(route_id, direction_id) AS flatten(list_transform(
     CASE WHEN direction_id IS NULL THEN [0, 1] ELSE [direction_id] END,
     lambda direction: [hash(route_id || '/' || direction), hash(normalised_route_id(route_id) || '/' || direction)]
 ));
+
+-- Real duplicates come in twos and threes. Pairing each of thousands with all the others would take gigabytes.
+CREATE MACRO most_twins() AS 100;

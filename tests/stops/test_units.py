@@ -98,3 +98,16 @@ def test_a_way_is_kept_only_as_an_aerialway_station_or_for_a_number_that_no_node
     nodes = scene.build().query("SELECT osm_node_id, osm_node_type FROM osm_nodes WHERE osm_node_id <> '999999'")
     assert dict(nodes) == {"1": "platform", "way_2": None, "way_3": "aerialway"}
     assert scene.matches() == {("a", "way_2"): "exact"}
+
+
+def test_thousands_of_duplicates_list_their_first_hundred(scene):
+    for number in range(3000):
+        scene.platform(f"p{number:04}", 0, label="1")
+        scene.node(number + 1, 0, uic_ref=8500001, local_ref="1")
+        scene.stop(f"s{number}", 0, didok=8500001, platform_code="1")
+    scene.build()
+    assert len(scene.matches()) < 2 * 3000
+    groups = "SELECT DISTINCT representative_sloid, json_array_length(duplicate_group_sloids) FROM atlas_stops"
+    assert set(scene.query(groups)) == {(None, None), (None, 100), ("p0000", 100)}
+    assert scene.query("SELECT max(json_array_length(duplicate_group_node_ids)) FROM osm_nodes") == [(100,)]
+    assert scene.query("SELECT count(*) FROM gtfs_stop_identity_resolution WHERE resolved_sloid = 'p2999'") == [(3000,)]

@@ -1,11 +1,12 @@
-"""What every task has in common."""
+"""What every DAG and task has in common."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from importlib import import_module
 from typing import Any
 
 from airflow.sdk import ExceptionRetryPolicy, RetryAction, RetryRule
 
+from waypost.clock import ZURICH
 from waypost.errors import RefusedError
 
 
@@ -23,6 +24,22 @@ DEFAULT_ARGS: dict[str, Any] = {
     ),
     "execution_timeout": timedelta(hours=2),
 }
+
+
+def scheduled(cron: str, docs: str | None, *tags: str) -> dict[str, Any]:
+    """The arguments of a DAG that runs by the clock, in Swiss time."""
+    start = datetime(2024, 1, 1, tzinfo=ZURICH)
+    return {"schedule": cron, "start_date": start, "catchup": False, **triggered(docs, *tags)}
+
+
+def triggered(docs: str | None, *tags: str) -> dict[str, Any]:
+    return {
+        "max_active_runs": 1,
+        "default_args": DEFAULT_ARGS,
+        "on_failure_callback": alert_failure,
+        "doc_md": docs,
+        "tags": {"waypost", *tags},
+    }
 
 
 def on_first_use(module: str) -> Any:

@@ -14,11 +14,10 @@ from waypost.places.changelog import read_changelog
 from waypost.places.contract import Counts, NeedsSnapshotError
 from waypost.places.releases import release_order
 from waypost.places.tables import HASHED, LAYOUT
-from waypost.store.copy import copy_into
 from waypost.store.duck import Duck, duck_session, literal
 from waypost.store.layout import Column
 from waypost.store.sql_files import sql_file
-from waypost.store.staging import in_parallel, tune_for_bulk_work
+from waypost.store.staging import in_parallel, stage_keys, tune_for_bulk_work
 
 # In a real month about one place in a thousand crosses a small area's edge, and two in the world are taken down.
 _REPAIRABLE_ROWS, _REPAIRABLE_SHARE = 20, 0.02
@@ -104,15 +103,8 @@ def _count_changes(build: Build, duck: Duck) -> Counts:
 def _close_rows(build: Build, table: str, outdated: Path) -> None:
     with build.fenced() as connection, pq.ParquetFile(outdated) as hashes:
         tune_for_bulk_work(connection)
-        connection.execute('CREATE TEMP TABLE outdated (id text COLLATE "C", hash bigint) ON COMMIT DROP')
-        copy_into(
-            connection,
-            sql.Identifier("outdated"),
-            [Column("id", "text", False), Column("hash", "bigint", False)],
-            hashes.iter_batches(),
-        )
-        # The default cost is that of a spinning disk, and would have a few rows closed by scanning all.
-        connection.execute("ANALYZE outdated; SET LOCAL random_page_cost = 1.1")
+        columns = [Column("id", "text", False), Column("hash", "bigint", False)]
+        stage_keys(connection, "outdated", columns, hashes.iter_batches())
         close = sql.SQL(sql_file("places/close_rows")).format(partition=build.partition(table))
         connection.execute(close, {"generation": build.generation.id})
 

@@ -11,8 +11,8 @@ from psycopg.types.json import Jsonb
 from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.registry import alerts, catalog, windows
+from waypost.registry.committing import add_version
 from waypost.registry.context import Registry
-from waypost.registry.versioning import add_version
 from waypost.store.database import Connection, lock_until_commit, scalar
 from waypost.store.digests import Payload
 from waypost.store.sql_files import sql_file

@@ -7,11 +7,12 @@ from typing import Any
 
 from waypost import clock
 from waypost.errors import BadInputError, BusyError, RefusedError, TooLargeError, UnreachableError
-from waypost.registry import catalog, windows
+from waypost.registry import catalog
 from waypost.registry.catalog import Fetch, Response, Version
+from waypost.registry.committing import add_version
 from waypost.registry.context import Registry
 from waypost.registry.inspection import Facts, feed_facts, inspect
-from waypost.store.database import Connection, lock_until_commit, scalar
+from waypost.store.database import Connection, scalar
 from waypost.store.digests import Payload, spool
 
 Check = Callable[[Payload], object]
@@ -65,21 +66,6 @@ def admit(registry: Registry, fetch: Fetch, payload: Payload, check: Check | Non
                 fetch = replace(fetch, outcome="new", version=version)
             catalog.record_fetch(connection, fetch)
             return fetch
-
-
-def add_version(
-    registry: Registry, connection: Connection, key: str, payload: Payload, facts: Facts, is_first: bool
-) -> int:
-    """Within a transaction that holds the asset's lock. The version and its fan-out commit together."""
-    # Housekeeping must not take the blob for unreferenced before this commits.
-    lock_until_commit(connection, f"blobs:{payload.digest[:2]}", shared=True)
-    registry.blobs.keep(payload)
-    version = catalog.add_version(connection, key, payload, facts)
-    bindings = registry.config.wiring.listeners.get(key, ())
-    # A required slot's first version is what the pipeline has been waiting for, even if the slot does not trigger.
-    woken = {binding.pipeline for binding in bindings if binding.trigger or (is_first and binding.required)}
-    windows.arrive(connection, woken, key)
-    return version
 
 
 @contextmanager

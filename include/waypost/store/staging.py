@@ -1,12 +1,13 @@
 """Bulk load: Parquet files into unattached partitions, by binary COPY."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from psycopg import sql
 
@@ -14,7 +15,7 @@ from waypost.errors import RefusedError
 from waypost.store import generations
 from waypost.store.copy import copy_into
 from waypost.store.database import Connection, Database
-from waypost.store.layout import Layout, columns_of
+from waypost.store.layout import Column, Layout, columns_of
 from waypost.store.sql_files import sql_file
 
 Result = TypeVar("Result")
@@ -46,6 +47,16 @@ def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
 def tune_for_bulk_work(connection: Connection) -> None:
     """Until the end of the transaction."""
     connection.execute(sql_file("store/bulk_settings"))
+
+
+def stage_keys(connection: Connection, name: str, columns: Sequence[Column], batches: Iterable[pa.RecordBatch]) -> None:
+    """A table to join with, until the end of the transaction."""
+    table = sql.Identifier(name)
+    types = [sql.SQL(f"{column.name} {column.type}" + ' COLLATE "C"' * (column.type == "text")) for column in columns]
+    connection.execute(sql.SQL("CREATE TEMP TABLE {} ({}) ON COMMIT DROP").format(table, sql.SQL(", ").join(types)))
+    copy_into(connection, table, columns, batches)
+    # The default cost is that of a spinning disk, and would have a few rows found by scanning all.
+    connection.execute(sql.SQL("ANALYZE {}; SET LOCAL random_page_cost = 1.1").format(table))
 
 
 def create_partition(connection: Connection, layout: Layout, name: str, generation_id: int) -> None:

@@ -15,4 +15,8 @@ JOIN platforms ON sloid = coalesce(original_stop_id, regexp_replace(stop_id, '^.
 INSERT INTO assignments
 SELECT stop, platform, 'uic_platform', 0.95, NULL
 FROM unresolved_stops
-JOIN platforms ON number = uic_number AND normalised_label(designation) = normalized_local_ref;
+JOIN (
+    SELECT number, normalised_label(designation) AS label, unnest(max(platform, most_twins())) AS platform
+    FROM platforms
+    GROUP BY number, label
+) ON number = uic_number AND label = normalized_local_ref;

@@ -41,7 +41,7 @@ SELECT
     to_json(sloids)::VARCHAR AS duplicate_group_sloids
 FROM platforms AS own
 LEFT JOIN (
-    SELECT representative, list_sort(list(sloid)) AS sloids FROM platforms WHERE is_duplicate GROUP BY ALL
+    SELECT representative, min(sloid, most_twins()) AS sloids FROM platforms WHERE is_duplicate GROUP BY ALL
 ) USING (representative);
 
 -- Abbreviation and sboid are both unique, so where ATLAS disagrees with itself the commonest pairing stands.

@@ -5,8 +5,14 @@ WITH direct AS (
     SELECT platform, element, 'sloid_identifier' FROM tagged_links
 ), duplicates AS (
     SELECT twin.platform, element, min(linked.sloid) AS follows
-    FROM direct
-    JOIN platforms AS linked USING (platform)
+    FROM (
+        SELECT representative, element, sloid
+        FROM direct
+        JOIN platforms USING (platform)
+        JOIN (SELECT representative, count(*) AS twins FROM platforms GROUP BY ALL) USING (representative)
+        -- An outsize group follows only one of its matches.
+        QUALIFY twins <= most_twins() OR element = min(element) OVER (PARTITION BY representative)
+    ) AS linked
     JOIN platforms AS twin USING (representative)
     WHERE twin.platform NOT IN (SELECT platform FROM direct)
     GROUP BY ALL

@@ -9,7 +9,7 @@ WITH labelled AS (
 SELECT element, node_ids
 FROM labelled
 JOIN (
-    SELECT numbers, label, to_json(list_sort(list(node_id)))::VARCHAR AS node_ids
+    SELECT numbers, label, to_json(min(node_id, most_twins()))::VARCHAR AS node_ids
     FROM labelled
     GROUP BY ALL
     HAVING count(*) > 1

@@ -7,12 +7,12 @@ from waypost.places.building import Build
 from waypost.places.derived import profiles, storing
 from waypost.places.derived.plan import Tally
 from waypost.places.derived.records import fold_profiles
-from waypost.store.copy import copy_into
 from waypost.store.database import Connection, advisory_lock, lock_until_commit, scalar
 from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 from waypost.store.layout import Column
 from waypost.store.sql_files import sql_file
+from waypost.store.staging import stage_keys
 
 INPUTS = ("lon", "lat", "names", "brand", "street", "postcode", "locality")
 # Degrees. A search looks in the nine cells around its point, from the smallest size up.
@@ -71,7 +71,6 @@ def flush_index(connection: Connection, partition: sql.Identifier) -> None:
 def _learn_words(build: Build, duck: Duck) -> None:
     words = duck.arrow("SELECT DISTINCT unnest(own_words) AS word FROM documents")
     with build.database.connect() as connection, connection.transaction():
-        connection.execute('CREATE TEMP TABLE seen (word text COLLATE "C") ON COMMIT DROP')
-        copy_into(connection, sql.Identifier("seen"), [Column("word", "text", False)], words.to_batches())
+        stage_keys(connection, "seen", [Column("word", "text", False)], words.to_batches())
         lock_until_commit(connection, "places:words")
         connection.execute("INSERT INTO places_store.words SELECT word FROM seen ORDER BY 1 ON CONFLICT DO NOTHING")

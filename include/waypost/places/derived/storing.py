@@ -10,7 +10,7 @@ from waypost.store.copy import copy_into
 from waypost.store.database import Connection, scalar
 from waypost.store.duck import Duck
 from waypost.store.layout import Column, columns_of, exists
-from waypost.store.staging import create_partition
+from waypost.store.staging import create_partition, stage_keys
 
 _BOOKKEEPING = ("valid_from", "valid_to")
 _BATCH_ROWS = 16_384
@@ -80,7 +80,4 @@ def carry_over(connection: Connection, build: Build, table: str, ids: pa.Table) 
 
 
 def _list(connection: Connection, ids: pa.Table) -> None:
-    connection.execute('CREATE TEMP TABLE listed (id text COLLATE "C") ON COMMIT DROP')
-    copy_into(connection, sql.Identifier("listed"), [Column("id", "text", False)], ids.to_batches(_BATCH_ROWS))
-    # The default cost is that of a spinning disk, and would have a few rows found by scanning all.
-    connection.execute("ANALYZE listed; SET LOCAL random_page_cost = 1.1")
+    stage_keys(connection, "listed", [Column("id", "text", False)], ids.to_batches(_BATCH_ROWS))

@@ -12,7 +12,7 @@ from waypost.gtfs.reader import open_feed
 from waypost.tabular.archive import open_archive
 from waypost.tabular.csv_table import Columns, csv_view
 from waypost.tabular.dates import parse_dates
-from waypost.tabular.text import utf8_chunks
+from waypost.tabular.text import as_text, utf8_chunks
 
 COLUMNS = Columns(("stop_id", "stop_name"), ("zone",))
 CELL = st.text("abcéüZ07 ,;|\"'\n", min_size=1, max_size=8).map(str.strip).filter(bool)
@@ -109,3 +109,8 @@ def test_a_zip_bomb_is_refused_unopened(tmp_path):
         archive.writestr("stops.txt", bytes(70 * 2**20))
     with pytest.raises(BadInputError, match="inflates to"), open_archive(tmp_path / "bomb.zip", "The feed"):
         pass
+
+
+def test_a_control_character_does_not_keep_a_short_file_from_being_text():
+    text = "id,name\n1,\x1b[31mZürich\x1b[0m\n"
+    assert as_text(text.encode(), "It") == text

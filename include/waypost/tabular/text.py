@@ -31,7 +31,8 @@ def utf8_chunks(stream: IO[bytes], label: str) -> Iterator[bytes]:
     # Imported here, because most feeds are ASCII and `waypost fingerprint` should start quickly.
     import charset_normalizer
 
-    guess = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1, enable_fallback=False)
+    # Below this threshold, one control character makes a short file too messy to be text.
+    guess = charset_normalizer.from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=10, enable_fallback=False)
     encoding = next((name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in guess)), None)
     if encoding is None:
         raise BadInputError(f"{label} is not text in UTF-8, UTF-16 or Windows-1252.")

@@ -11,6 +11,20 @@ FULL JOIN (
     GROUP BY number
 ) USING (number);
 
+-- Once for each group of duplicates, which shares its lines.
+CREATE TABLE contradictions AS
+SELECT representative, target
+FROM (
+    SELECT DISTINCT representative, target FROM matches JOIN platforms USING (platform) JOIN unit_members USING (element)
+)
+JOIN platform_evidence AS official USING (representative)
+JOIN target_evidence AS mapped USING (target)
+WHERE CASE
+    WHEN len(official.tokens) > 0 AND len(mapped.tokens) > 0 THEN NOT list_has_any(official.tokens, mapped.tokens)
+    WHEN len(official.directions) > 0 AND len(mapped.directions) > 0
+        THEN NOT list_has_any(official.directions, mapped.directions)
+END;
+
 CREATE TABLE problems AS
 WITH matched AS (
     SELECT
@@ -30,18 +44,12 @@ WITH matched AS (
                 lower(operator_alias(platforms.operator))
             ) THEN 3
         END AS attributes,
-        CASE
-            WHEN len(official.tokens) > 0 AND len(mapped.tokens) > 0
-                THEN CASE WHEN NOT list_has_any(official.tokens, mapped.tokens) THEN 2 END
-            WHEN len(official.directions) > 0 AND len(mapped.directions) > 0
-                THEN CASE WHEN NOT list_has_any(official.directions, mapped.directions) THEN 2 END
-        END AS contradicts_route_matching
+        CASE WHEN contradictions.target IS NOT NULL THEN 2 END AS contradicts_route_matching
     FROM entries
     JOIN platforms USING (platform)
     JOIN elements USING (element)
     JOIN unit_members USING (element)
-    LEFT JOIN platform_evidence AS official USING (representative)
-    LEFT JOIN target_evidence AS mapped USING (target)
+    LEFT JOIN contradictions USING (representative, target)
 ), element_counts AS (
     SELECT element, count(all_platforms) = 0 AS is_unknown, bool_or(counts_differ) AS counts_differ
     FROM element_numbers

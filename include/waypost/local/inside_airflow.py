@@ -22,8 +22,9 @@ def migrate(output: IO[str]) -> int:
     from airflow import settings
     from airflow.utils.db import upgradedb
 
+    engine = settings.get_engine()  # type: ignore[no-untyped-call]
     # Machines that start together take turns. On Airflow's own lock, they would give up after two seconds.
-    with settings.get_engine().connect().execution_options(isolation_level="AUTOCOMMIT") as turn:
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as turn:
         if turn.dialect.name == "postgresql":
             while not turn.exec_driver_sql("SELECT pg_try_advisory_lock(hashtext('waypost:airflow'))").scalar():
                 time.sleep(0.2)

@@ -92,8 +92,9 @@ def console(page):
 
     def opened(tab):
         frame = page.frame_locator("iframe")
+        frame.locator("nav").evaluate("nav => nav.dataset.left = true")
         frame.locator("nav").get_by_role("link", name=tab, exact=True).click()
-        expect(frame.locator("nav [aria-current]")).to_have_text(tab)
+        expect(frame.locator("nav:not([data-left]) [aria-current]")).to_have_text(tab)
         return frame
 
     yield opened

@@ -52,6 +52,8 @@ list.addEventListener("click", (event) => {
   if (id) showEntry(id, true);
 });
 
+// The form can be used before the map's library has loaded.
+if (String(chosen()) !== location.search.slice(1)) showList(0);
 pointDownloads();
 showPoints();
 load("border", "border", {}, (json) => map.showBorder(JSON.parse(json)));

@@ -102,11 +102,15 @@ def test_the_files_are_disposable_and_agree_with_the_database(published):
         "SELECT count(*) FROM stops.problems"
     )
 
+    def of_the_data(stats):
+        return json.dumps({key: block for key, block in stats.items() if not key.endswith(("_at", "changes"))})
+
     def after_a_cached_run():
         assert published.run() == ("atlas_cached", "unchanged")
-        return json.dumps({key: block for key, block in published.file("stats").items() if not key.endswith("_at")})
+        assert published.file("stats")["changes"]["problems_opened"] == 0
+        return of_the_data(published.file("stats"))
 
-    lasting = json.dumps({key: block for key, block in first.items() if not key.endswith("_at")})
+    lasting = of_the_data(first)
     (published.home.data / "stats.json").write_text('{"old_key": 1}')
     assert after_a_cached_run() == lasting
     shutil.rmtree(published.home.data)

@@ -1,5 +1,6 @@
 """Time the `waypost` command as a user runs it."""
 
+import argparse
 import json
 import os
 import re
@@ -42,6 +43,14 @@ class Timed:
             tasks[name] += float(took)
         slow = ", ".join(f"{name} {took:.1f}" for name, took in tasks.items() if took >= 0.3)
         return f"{slow}; outside tasks {self.seconds - tasks.total():.1f}"
+
+
+def national_arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--scale", type=float, default=1, help="times the national size")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--folder", type=Path, help="keep the sources and the home here")
+    return parser.parse_args()
 
 
 def environment_for(home, config):

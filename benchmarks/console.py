@@ -1,6 +1,5 @@
 """Pages, downloads and the PDF under `waypost up`, with national-size stops as badly mapped as real ones."""
 
-import argparse
 import statistics
 import sys
 import tempfile
@@ -8,7 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from command import run_dag, up, waypost
+from command import national_arguments, run_dag, up, waypost
 from places import Bench
 from waypost.local.api import AirflowApi
 from waypost.samples.agency import agency_config
@@ -61,11 +60,7 @@ def report_pages(api, url):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="times the national size")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--folder", type=Path, help="keep the sources and the home here")
-    arguments = parser.parse_args()
+    arguments = national_arguments(__doc__)
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as temporary:
         bench = prepare((arguments.folder or Path(temporary)).resolve(), arguments.scale, arguments.seed)

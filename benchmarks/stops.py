@@ -3,7 +3,6 @@
 The sources are served over loopback HTTP. Every timed run includes starting and stopping Postgres and Airflow.
 """
 
-import argparse
 import json
 import shutil
 import sys
@@ -18,7 +17,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from command import run_dag
+from command import national_arguments, run_dag
 from waypost.local.postgres import PrivatePostgres
 from waypost.matching.assignment import assign
 from waypost.matching.neighbours import find_neighbours
@@ -135,11 +134,7 @@ def benchmark(folder, scale, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="times the national size")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--folder", type=Path, help="keep the sources and the home here")
-    arguments = parser.parse_args()
+    arguments = national_arguments(__doc__)
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as temporary:
         benchmark((arguments.folder or Path(temporary)).resolve(), arguments.scale, arguments.seed)

@@ -21,13 +21,13 @@ def empty_status() -> Document:
 
 def read_status(connection: Connection, config: Config) -> Document:
     places = generations.head(connection, "places").generation
-    states = {state.key: state for state in asset_states(connection)}
     counts, open_windows = catalog.count_versions(connection), windows.open_windows(connection)
     return {
-        "stops": describe_stops(connection),
+        "stops": _stops(connection),
         "places": places and summary(places),
         "assets": {
-            key: describe_asset(config, state) | {"versions": counts.get(key, 0)} for key, state in states.items()
+            state.key: describe_asset(config, state) | {"versions": counts.get(state.key, 0)}
+            for state in asset_states(connection)
         },
         "pipelines": {
             name: describe_pipeline(connection, config, name, name in open_windows) for name in config.pipelines
@@ -84,7 +84,7 @@ def render_status(status: Document) -> str:
     return "\n".join(lines)
 
 
-def describe_stops(connection: Connection) -> Document | None:
+def _stops(connection: Connection) -> Document | None:
     published = generations.head(connection, "stops").generation
     if published is None or published.published_at is None:
         return None

@@ -97,8 +97,7 @@ class Artifacts:
     def _install(self, draft: Artifact) -> Artifact:
         target = self.root / draft.folder.name
         with file_lock(self.home.locks / "artifacts"):
-            if self.home.storage:
-                sweep_copies(self.home)
+            sweep_copies(self.home)
             # An overlapping run may have built the same thing, and be reading it.
             if found := _opened(target):
                 return found

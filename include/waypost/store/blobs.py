@@ -64,8 +64,7 @@ class Blobs:
                 bucket.delete(_key(digest))
 
     def _move_in(self, source: Path, digest: str) -> None:
-        if self.home.storage:
-            sweep_copies(self.home)
+        sweep_copies(self.home)
         self.path(digest).parent.mkdir(exist_ok=True)
         move_into_place(source, self.path(digest))
 

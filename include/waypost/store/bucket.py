@@ -75,6 +75,9 @@ def mark_used(copy: Path) -> None:
 
 def sweep_copies(home: Home) -> None:
     """Housekeeping runs on one machine, so each drops its own unused copies as it makes new ones."""
+    # Without object storage, these folders hold the originals.
+    if not home.storage:
+        return
     stamp = home.locks / "swept"
     if stamp.exists() and time.time() - stamp.stat().st_mtime < _SWEEP_SECONDS:
         return

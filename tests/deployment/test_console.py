@@ -119,6 +119,7 @@ def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     assert re.search(r"=> delta.*\n(.*\n)?   links: [1-9][\d,]* recomputed, [1-9][\d,]* kept", demo.output)
     assert re.search(r"places.search\('backrei.*\n[\d.]+  Bäckerei", demo.output)
     assert "waypost up" in demo.output
+    assert demo.output.count("env -u AIRFLOW_CONN_WAYPOST_DB -u WAYPOST_STORAGE WAYPOST_HOME=") == 2
     assert demo.real.status()["stops"] is None
 
 

@@ -60,7 +60,9 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
         _show_links_and_search(deployment, say)
         show_feed_pipelines(deployment, home.root / "sources/agency", say)
 
-    command = f"WAYPOST_HOME={shlex.quote(str(home.root))} WAYPOST_CONFIG={shlex.quote(str(config))}"
+    # The same settings must not follow the user into the commands below.
+    unset = "".join(f"-u {shlex.quote(name)} " for name in sorted(real.environ) if name.startswith(_REAL_SETTINGS))
+    command = f"env {unset}WAYPOST_HOME={shlex.quote(str(home.root))} WAYPOST_CONFIG={shlex.quote(str(config))}"
     command += " " + shlex.quote(str(Path(sys.executable).with_name("waypost")))
     say(f"\nThe statistics are in {home.data}\nTo open the Airflow UI on this data:\n  {command} up")
     say(f"To query it:\n  {command} psql -c 'TABLE stops.problems LIMIT 5'")

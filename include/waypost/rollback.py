@@ -5,13 +5,13 @@ from collections.abc import Callable
 from waypost.paths import Home
 from waypost.store import generations
 from waypost.store.database import Connection
-from waypost.store.migrations import migrate
+from waypost.store.ownership import open_store
 
 
 def roll_back(
     connection: Connection, home: Home, job: str, say: Callable[[str], object], only_from: int | None = None
 ) -> None:
-    migrate(connection)
+    open_store(connection, home)
     # Each job is imported only when it is meant, since someone is waiting.
     if job == "places":
         from waypost.places import reporting as places_reporting

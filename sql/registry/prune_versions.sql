@@ -11,9 +11,16 @@ WITH needed AS (
     JOIN unnest(%(assets)s::text[], %(seconds)s::float[]) AS limits (asset, seconds) USING (asset)
     WHERE created_at < now() - make_interval(secs => seconds)
     GROUP BY asset
+), pruned AS (
+    DELETE FROM waypost.asset_versions AS versions
+    USING oldest_kept
+    WHERE versions.asset = oldest_kept.asset
+        AND versions.id < oldest_kept.id
+        AND NOT EXISTS (SELECT FROM needed WHERE needed.id = versions.id)
+    RETURNING digest, facts ? 'header_timestamp' AS is_realtime
+), noted AS (
+    INSERT INTO waypost.unnamed_blobs (digest, is_realtime)
+    SELECT digest, bool_and(is_realtime) FROM pruned GROUP BY digest
+    ON CONFLICT (digest) DO UPDATE SET since = excluded.since, is_realtime = excluded.is_realtime
 )
-DELETE FROM waypost.asset_versions AS versions
-USING oldest_kept
-WHERE versions.asset = oldest_kept.asset
-    AND versions.id < oldest_kept.id
-    AND NOT EXISTS (SELECT FROM needed WHERE needed.id = versions.id)
+SELECT count(*) FROM pruned

@@ -5,6 +5,7 @@ from waypost.registry import pruning
 from waypost.store.blobs import SHARDS
 
 CONFIG = """
+housekeeping.blob_grace_days = 0
 [assets.live]
 versioning = "timestamp"
 [assets.twin]
@@ -21,8 +22,8 @@ def prune(desk):
     config = desk.registry.config
     pruning.prune_runs(desk.connection, config)
     pruning.prune_versions(desk.connection, config)
-    pruning.prune_blobs(desk.connection, desk.registry.blobs)
-    stored = {digest for shard in SHARDS for digest in desk.registry.blobs.digests(shard)}
+    pruning.prune_blobs(desk.connection, desk.registry.home, config)
+    stored = {digest for shard in SHARDS for digest in desk.registry.blobs.written_at(shard)}
     assert stored == {digest for (digest,) in desk.query("SELECT digest FROM waypost.asset_versions")}
     return {version for (version,) in desk.query("SELECT id FROM waypost.asset_versions")}
 

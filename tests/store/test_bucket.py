@@ -11,6 +11,7 @@ from support.job import Job
 from support.linked import LinkedJob
 from support.object_storage import STORAGE, object_storage
 from support.places import QUIET_MONTH, Overture
+from waypost.config import Config
 from waypost.errors import RefusedError, UnreachableError
 from waypost.paths import Home
 from waypost.registry import pruning
@@ -22,6 +23,7 @@ from waypost.stops.refresh import retire_old
 from waypost.store.blobs import Blobs
 from waypost.store.bucket import bucket_of
 from waypost.store.digests import spool
+from waypost.store.ownership import open_store
 
 
 @pytest.fixture
@@ -94,6 +96,7 @@ def test_a_places_delta_needs_no_shared_disk(machine, database, connection, tmp_
 
 
 def test_a_damaged_blob_is_dropped_and_an_unnamed_one_pruned(machine, connection, tmp_path):
+    open_store(connection, machine())
     good, bad = keep(machine(), b"good"), keep(machine(), b"bad")
     blobs = Blobs(machine())
     (tmp_path / "other").write_text("other")
@@ -102,8 +105,15 @@ def test_a_damaged_blob_is_dropped_and_an_unnamed_one_pruned(machine, connection
     with pytest.raises(RefusedError, match="missing or damaged"):
         blobs.read(bad, "b")
     assert (blobs.is_intact(good), blobs.is_intact(bad)) == (True, False)
-    assert pruning.prune_blobs(connection, Blobs(machine())) == 1
+    assert pruning.prune_blobs(connection, machine(), Config(housekeeping={"blob_grace_days": 0})) == 1
     assert not blobs.is_intact(good)
+
+
+def test_a_bucket_refuses_another_database(machine, connection, postgres):
+    open_store(connection, machine())
+    keep(machine(), b"mine")
+    with postgres.ensure_database("stranger").connect() as other, pytest.raises(RefusedError, match=STORAGE):
+        open_store(other, machine())
 
 
 def test_unused_copies_go_but_never_blobs_from_before_the_storage_was_set(machine):

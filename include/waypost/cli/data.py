@@ -63,14 +63,15 @@ def push(key: str, file: BinaryIO, as_json: bool) -> None:
     from waypost.config import load_config
     from waypost.registry import versioning
     from waypost.registry.context import registry_on
-    from waypost.store.migrations import migrate
 
     config = load_config(config_path())
     config.asset(key)
-    with opened_deployment() as deployment, deployment.database().connect() as connection:
-        migrate(connection)
-        with registry_on(connection, deployment.home, config) as registry:
-            answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
+    with (
+        opened_deployment() as deployment,
+        deployment.database().connect() as connection,
+        registry_on(connection, deployment.home, config) as registry,
+    ):
+        answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
     for warning in answer["warnings"]:
         click.echo(f"Warning: {warning}", err=True)
     plain = f"{key}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
@@ -115,6 +116,16 @@ def rollback(job: str) -> None:
 
     with opened_deployment() as deployment, deployment.database().connect() as connection:
         roll_back(connection, deployment.home, job, click.echo)
+
+
+@waypost.command()
+def adopt_blobs() -> None:
+    """Tie the stored blobs to this database, when their own is gone for good."""
+    from waypost.store.ownership import open_store
+
+    with opened_deployment() as deployment, deployment.database().connect() as connection:
+        open_store(connection, deployment.home, adopt=True)
+    click.echo("The blobs belong to this database. Those that it does not name go after their grace period.")
 
 
 @waypost.group()

@@ -67,6 +67,7 @@ class PlacesConfig(Section):
 class HousekeepingConfig(Section):
     realtime_hours: float = Field(default=6, gt=0)
     run_days: float = Field(default=90, gt=0)
+    blob_grace_days: float = Field(default=7, ge=0)
 
 
 class AlertsConfig(Section):

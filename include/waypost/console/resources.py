@@ -15,7 +15,7 @@ from waypost.registry.context import Registry
 from waypost.stats.export import read_stats
 from waypost.store.database import Connection, snapshot
 from waypost.store.files import scratch_folder
-from waypost.store.migrations import migrate
+from waypost.store.ownership import open_store
 
 _CONNECTIONS = 8
 _PATIENCE_SECONDS = 5
@@ -63,7 +63,7 @@ def registry() -> Iterator[Registry]:
 def _pool() -> ConnectionPool[Connection]:
     database = waypost_database()
     with database.connect() as connection:
-        migrate(connection)
+        open_store(connection, Home.from_environment())
     pool = database.pool(_CONNECTIONS, checked=True)
     pool.open()
     return pool

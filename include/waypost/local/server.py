@@ -14,7 +14,7 @@ from waypost.local.api import AirflowApi, is_serving, server_lock
 from waypost.local.deployment import ADMIN, Deployment, airflow_command
 from waypost.local.services import Services
 from waypost.store.files import file_lock, try_lock
-from waypost.store.migrations import migrate
+from waypost.store.ownership import open_store
 
 _START_SECONDS = 300
 _RETRY_SECONDS = 5
@@ -57,7 +57,7 @@ def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> 
         environment |= {"AIRFLOW__API__PORT": str(port)}
         password = deployment.admin_password()
         with deployment.database().connect() as connection:
-            migrate(connection)
+            open_store(connection, home)
 
         services = Services(home, environment, say)
         stack.callback(services.stop)

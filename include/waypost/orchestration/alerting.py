@@ -6,10 +6,11 @@ from typing import Any
 import psycopg
 
 from waypost import clock
-from waypost.errors import WaypostError
+from waypost.errors import RefusedError, WaypostError
 from waypost.orchestration.connections import send_alert, waypost_database
+from waypost.paths import Home
 from waypost.registry import alerts
-from waypost.store.migrations import migrate
+from waypost.store.ownership import open_store
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +41,11 @@ def _announce(event: str, subject: str, text: str, key: str) -> None:
     try:
         try:
             with waypost_database().connect() as connection:
-                migrate(connection)
+                open_store(connection, Home.from_environment())
                 alerts.add(connection, event, subject, text, key)
                 alerts.deliver(connection, send_alert)
-        except psycopg.OperationalError:
-            # A database that is down is the failure most worth hearing of.
+        except (psycopg.OperationalError, RefusedError):
+            # A database that is down, or the wrong one, is the failure most worth hearing of.
             send_alert({"id": None, "at": clock.iso(clock.now()), "event": event, "subject": subject, "text": text})
     except WaypostError as error:
         log.warning("The alert was not sent. %s", error)

@@ -18,7 +18,6 @@ from waypost.registry.context import Registry, registry_on
 from waypost.registry.credentials import Credentials
 from waypost.registry.webhook import post_alert
 from waypost.store.database import Database
-from waypost.store.migrations import migrate
 
 CONNECTION_ID = "waypost_db"
 # A secrets backend may charge for each lookup, and feeds are polled every few seconds.
@@ -51,10 +50,11 @@ def waypost_database() -> Database:
 def task_registry() -> Iterator[Registry]:
     """On one connection to the migrated database, with the configuration as it is now."""
     config = load_config(config_path())
-    with waypost_database().connect() as connection:
-        migrate(connection)
-        with registry_on(connection, Home.from_environment(), config, feed_secrets) as registry:
-            yield registry
+    with (
+        waypost_database().connect() as connection,
+        registry_on(connection, Home.from_environment(), config, feed_secrets) as registry,
+    ):
+        yield registry
 
 
 def feed_secrets(connection_id: str) -> Credentials:

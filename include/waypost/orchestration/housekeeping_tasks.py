@@ -26,6 +26,6 @@ def prune_versions() -> dict[str, int]:
 
 def prune_blobs() -> int:
     with task_registry() as registry, registry.connect() as connection:
-        blobs = pruning.prune_blobs(connection, registry.blobs)
+        blobs = pruning.prune_blobs(connection, registry.home, registry.config)
     log.info("Deleted %d blobs.", blobs)
     return blobs

@@ -19,7 +19,8 @@ from waypost.places.discovery import NothingToDo, Options, Target
 from waypost.places.refresh import Refresh
 from waypost.places.tables import show_added_columns
 from waypost.store import generations, leases
-from waypost.store.migrations import is_initialised, migrate
+from waypost.store.migrations import is_initialised
+from waypost.store.ownership import open_store
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ Receipt = dict[str, Any]
 def discover() -> Receipt:
     options, config = run_options(Options), _config()
     with waypost_database().connect() as connection:
-        migrate(connection)
+        open_store(connection, Home.from_environment())
         head = generations.head(connection, "places").generation
     found = discovery.discover(config, options, past_day(), head.record["release"] if head else None)
     log.info("%s", found.release if isinstance(found, Target) else found.explanation)

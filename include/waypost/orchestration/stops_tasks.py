@@ -16,7 +16,7 @@ from waypost.paths import Home, config_path
 from waypost.stops import planning, reporting, sources
 from waypost.stops.record import Record
 from waypost.stops.refresh import Refresh, retire_old
-from waypost.store.migrations import migrate
+from waypost.store.ownership import open_store
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def start() -> bool:
     if missing := _config().missing_stops_assets:
         refuse_unconfigured(f"{config_path()} does not set up the stops job: it lacks the assets {', '.join(missing)}.")
     with waypost_database().connect() as connection:
-        migrate(connection)
+        open_store(connection, Home.from_environment())
     return past_day() is None
 
 

@@ -12,6 +12,7 @@ from waypost.registry.credentials import Secrets, no_secrets
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection
 from waypost.store.files import scratch_folder
+from waypost.store.ownership import open_store
 
 
 @dataclass(frozen=True)
@@ -40,5 +41,6 @@ class Registry:
 def registry_on(
     connection: Connection, home: Home, config: Config, secrets: Secrets = no_secrets
 ) -> Iterator[Registry]:
+    open_store(connection, home)
     with scratch_folder(home) as scratch:
         yield Registry(lambda: nullcontext(connection), home, config, scratch, secrets)

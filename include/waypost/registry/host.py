@@ -24,7 +24,7 @@ from waypost.registry.credentials import Secrets
 from waypost.registry.dispatch import Dispatcher, Scheduler
 from waypost.store.database import Connection, Database, try_lock_until_closed
 from waypost.store.files import scratch_folder
-from waypost.store.migrations import migrate
+from waypost.store.ownership import open_store
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Host:
         while not self.stop.is_set():
             try:
                 with self.database.connect() as connection:
-                    migrate(connection)
+                    open_store(connection, self.home)
                     connection.execute("SELECT set_config('idle_session_timeout', %s, false)", (_LEAD_TIMEOUT,))
                     while not try_lock_until_closed(connection, "host"):
                         if self.stop.wait(0.5):

@@ -1,11 +1,21 @@
 """Housekeeping: old runs, then the versions that nothing needs, then the blobs that no version names."""
 
+import time
+
 from waypost.config import Config
+from waypost.paths import Home
 from waypost.store.blobs import SHARDS, Blobs
-from waypost.store.database import Connection, lock_until_commit
+from waypost.store.database import Connection, lock_until_commit, scalar
+from waypost.store.ownership import open_store
 from waypost.store.sql_files import sql_file
 
 _DAY = 86_400
+# Long enough for a nightly dump. A week of realtime would be 28 times what is kept on purpose.
+_REALTIME_GRACE = 1.5 * _DAY
+_STILL_UNNAMED = (
+    "DELETE FROM waypost.unnamed_blobs AS blob WHERE digest = ANY(%s)"
+    " AND NOT EXISTS (SELECT FROM waypost.asset_versions WHERE digest = blob.digest) RETURNING digest"
+)
 
 
 def prune_runs(connection: Connection, config: Config) -> int:
@@ -20,27 +30,26 @@ def prune_runs(connection: Connection, config: Config) -> int:
 def prune_versions(connection: Connection, config: Config) -> int:
     seconds = _kept_seconds(connection, config)
     limits = {"assets": list(seconds), "seconds": [float(age) for age in seconds.values()]}
-    pruned = connection.execute(sql_file("registry/prune_versions"), limits).rowcount
+    pruned = int(scalar(connection, sql_file("registry/prune_versions"), limits))
     connection.execute(sql_file("registry/prune_fetches"), limits)
     return pruned
 
 
-def prune_blobs(connection: Connection, blobs: Blobs) -> int:
-    def unnamed(digests: list[str]) -> list[str]:
-        query = (
-            "SELECT stored FROM unnest(%s::text[]) AS stored"
-            " WHERE NOT EXISTS (SELECT FROM waypost.asset_versions WHERE digest = stored)"
-        )
-        return [digest for (digest,) in connection.execute(query, (digests,))] if digests else []
-
-    deleted = 0
+def prune_blobs(connection: Connection, home: Home, config: Config) -> int:
+    """Only after a grace period, so that a restored dump finds its blobs, and what came after it can be saved."""
+    open_store(connection, home)
+    blobs, grace, deleted = Blobs(home), config.housekeeping.blob_grace_days * _DAY, 0
     for shard in SHARDS:
-        candidates = unnamed(blobs.digests(shard))
+        if not (stored := blobs.written_at(shard)):
+            continue
+        ages = {"ages": [time.time() - moment for moment in stored.values()], "digests": list(stored)}
+        limits = {"shard": shard, "grace": grace, "realtime_grace": min(grace, _REALTIME_GRACE)}
+        due = [digest for (digest,) in connection.execute(sql_file("registry/due_blobs"), ages | limits)]
         # Few at a time, since a writer to this shard waits meanwhile.
-        for start in range(0, len(candidates), 100):
+        for start in range(0, len(due), 100):
             with connection.transaction():
                 lock_until_commit(connection, f"blobs:{shard}")
-                for digest in unnamed(candidates[start : start + 100]):
+                for (digest,) in connection.execute(_STILL_UNNAMED, (due[start : start + 100],)).fetchall():
                     blobs.delete(digest)
                     deleted += 1
     return deleted

@@ -7,7 +7,7 @@ from typing import Any
 from waypost import clock
 from waypost.paths import Home
 from waypost.stats import history
-from waypost.store.data_files import read_data_file, write_data_file
+from waypost.store.bucket import read_shared_file, write_shared_file
 from waypost.store.database import Connection, advisory_lock
 from waypost.store.files import as_json
 
@@ -27,13 +27,13 @@ def write_stats(home: Home, document: dict[str, Any]) -> None:
     # `waypost status` reaches this module, and should not wait for reportlab.
     from waypost.stats.pdf import render_pdf
 
-    write_data_file(home, "stats.json", as_json(document))
-    write_data_file(home, "stats_summary.pdf", render_pdf(document))
+    write_shared_file(home, "data/stats.json", as_json(document))
+    write_shared_file(home, "data/stats_summary.pdf", render_pdf(document))
 
 
 def read_stats(home: Home) -> dict[str, Any]:
     """Empty if the file is missing or damaged."""
     with suppress(ValueError):
-        if isinstance(document := json.loads(read_data_file(home, "stats.json") or b""), dict):
+        if isinstance(document := json.loads(read_shared_file(home, "data/stats.json") or b""), dict):
             return document
     return {}

@@ -16,7 +16,7 @@ from waypost.stops.record import Record
 from waypost.stops.sources import held_sources
 from waypost.stops.statistics import compute_blocks, recount
 from waypost.store import generations
-from waypost.store.data_files import write_data_file
+from waypost.store.bucket import write_shared_file
 from waypost.store.database import Connection, snapshot
 from waypost.store.duck import duck_session
 from waypost.store.files import as_json
@@ -31,14 +31,14 @@ def build_of(home: Home, record: Record) -> Build:
 
 
 def write_gtfs_atlas_stats(home: Home, record: Record) -> None:
-    write_data_file(home, "gtfs_atlas_stats.json", as_json(record.facts["gtfs_atlas"]))
+    write_shared_file(home, "data/gtfs_atlas_stats.json", as_json(record.facts["gtfs_atlas"]))
 
 
 def write_data_meta(connection: Connection, home: Home) -> None:
     with exporting(connection):
         if published := generations.head(connection, "stops").generation:
             record = Record.of(published)
-            write_data_file(home, "data_meta.json", as_json(metadata.data_meta(record, published.published_at)))
+            write_shared_file(home, "data/data_meta.json", as_json(metadata.data_meta(record, published.published_at)))
             write_gtfs_atlas_stats(home, record)
 
 

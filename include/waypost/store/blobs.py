@@ -5,17 +5,22 @@ from pathlib import Path
 
 from waypost.errors import RefusedError
 from waypost.paths import Home
-from waypost.store.bucket import Bucket, bucket_of, mark_used, sweep_copies
+from waypost.store.bucket import Bucket, bucket_of, mark_used, read_shared_file, sweep_copies, write_shared_file
 from waypost.store.digests import Payload, has_digest, is_intact
 from waypost.store.files import move_into_place, scratch_folder
 
 # Blobs are filed under the first two digits of their hash.
 SHARDS = [f"{number:02x}" for number in range(256)]
+_OWNER = "database.json"
 
 
 @dataclass(frozen=True)
 class Blobs:
     home: Home
+
+    @property
+    def location(self) -> str:
+        return f"{self.home.storage or self.home.root}/blobs"
 
     def path(self, digest: str) -> Path:
         return self.home.blobs / digest[:2] / digest
@@ -43,10 +48,28 @@ class Blobs:
             bucket.upload(_key(payload.digest), payload.path)
         self._move_in(payload.path, payload.digest)
 
-    def digests(self, shard: str) -> list[str]:
+    def has(self, digest: str) -> bool:
         bucket = bucket_of(self.home)
-        names = bucket.written_at(f"blobs/{shard}") if bucket else (p.name for p in (self.home.blobs / shard).glob("*"))
-        return [name for name in names if name.startswith(shard)]
+        return bucket.has(_key(digest)) if bucket else self.path(digest).is_file()
+
+    def written_at(self, shard: str) -> dict[str, float]:
+        """By digest."""
+        if bucket := bucket_of(self.home):
+            found = bucket.written_at(f"blobs/{shard}")
+        else:
+            found = {path.name: path.stat().st_mtime for path in (self.home.blobs / shard).glob("*")}
+        return {name: moment for name, moment in found.items() if name.startswith(shard)}
+
+    def is_empty(self) -> bool:
+        if bucket := bucket_of(self.home):
+            return not bucket.written_at("blobs").keys() - {_OWNER}
+        return not any(self.home.blobs.glob("*/*"))
+
+    def read_owner(self) -> bytes | None:
+        return read_shared_file(self.home, f"blobs/{_OWNER}")
+
+    def write_owner(self, content: bytes) -> None:
+        write_shared_file(self.home, f"blobs/{_OWNER}", content)
 
     def delete(self, digest: str) -> None:
         if bucket := bucket_of(self.home):

@@ -16,6 +16,7 @@ from obstore.store import S3Store
 
 from waypost.errors import RefusedError, UnreachableError
 from waypost.paths import Home
+from waypost.store.files import replace_file
 
 # Longer than any task may run, so that none loses a copy that it is reading.
 _UNUSED_SECONDS = 6 * 3600
@@ -33,7 +34,7 @@ class Bucket:
             return bool(obstore.head(self.store, key))
         return False
 
-    def upload(self, key: str, source: Path) -> None:
+    def upload(self, key: str, source: Path | bytes) -> None:
         with _explained():
             obstore.put(self.store, key, source)
 
@@ -64,6 +65,25 @@ class Bucket:
 
 def bucket_of(home: Home) -> Bucket | None:
     return _open(home.storage, os.environ.get("AWS_ENDPOINT_URL", ""), os.getpid()) if home.storage else None
+
+
+def write_shared_file(home: Home, name: str, content: bytes) -> None:
+    """A small file of the home, which with object storage every machine reads from there."""
+    folder = name.partition("/")[0]
+    if bucket := bucket_of(home):
+        bucket.upload(name, content)
+    # The folder `blobs` may be left from before the storage was set, and then has an owner of its own.
+    if not bucket or folder != "blobs":
+        (home.root / folder).mkdir(parents=True, exist_ok=True)
+        replace_file(home, home.root / name, content)
+
+
+def read_shared_file(home: Home, name: str) -> bytes | None:
+    if bucket := bucket_of(home):
+        return bucket.read(name)
+    with suppress(FileNotFoundError):
+        return (home.root / name).read_bytes()
+    return None
 
 
 def mark_used(copy: Path) -> None:

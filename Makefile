@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 
-.PHONY: setup demo test test-long lint bench bench-large lock
+.PHONY: setup demo test test-long test-exhaustive lint bench bench-large lock
 
 setup: .venv/installed
 	@$(BIN)/python -m waypost.local.postgres_installations || sh scripts/install-postgis.sh
@@ -27,7 +27,10 @@ test: setup lint
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-long: setup
-	$(BIN)/pytest -m long -s
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'long and not exhaustive'
+
+test-exhaustive: setup
+	$(BIN)/pytest -m exhaustive -s
 
 bench: setup
 	$(BIN)/python benchmarks/stops.py

@@ -24,9 +24,9 @@ from command import WAYPOST, environment_for, waypost
 from derived import refresh, report_search
 from places import Bench
 from waypost.local.postgres import PrivatePostgres
-from waypost.places.area import Area
-from waypost.places.parquet_files import OpenFile
-from waypost.places.releases import File
+from waypost.overture.area import Area
+from waypost.overture.parquet_files import OpenFile
+from waypost.overture.releases import File
 from waypost.samples.osm_places import write_osm_places
 from waypost.samples.overture_world import REALISTIC_MONTH, SWITZERLAND
 from waypost.store.database import scalar

@@ -23,7 +23,7 @@ try:
         load_config(path)
     else:
         from waypost.paths import Home
-        from waypost.stops.build import parse_source
+        from waypost.stops.chain import parse_source
         parse_source(Home(path.with_name("home")), kind, "0", path)
 except WaypostError as error:
     print(error)

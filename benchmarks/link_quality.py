@@ -9,7 +9,7 @@ from pathlib import Path
 
 from waypost.config import PlacesConfig
 from waypost.paths import Home
-from waypost.places.derived.records import define_macros, make_records
+from waypost.places.records import define_macros, make_records
 from waypost.store.duck import duck_session
 
 SHAPES = {

@@ -10,6 +10,7 @@ from support.command import Waypost
 from support.feeds import Desk
 from support.http import SourceServer
 from waypost.config import Config
+from waypost.datasets import check_input
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import Home
 from waypost.registry.context import registry_on
@@ -86,7 +87,7 @@ def duck(home):
 
 @pytest.fixture
 def desk(connection, home):
-    with registry_on(connection, home, Config()) as registry:
+    with registry_on(connection, home, Config(), check_input) as registry:
         yield Desk(registry, connection)
 
 

@@ -31,3 +31,11 @@ class TooLargeError(BadInputError):
 
 class MissingError(BadInputError):
     """A location does not exist, or no longer does."""
+
+
+class HeldError(RefusedError):
+    """A result is built, but waits for someone's approval."""
+
+
+class NoVersionError(RefusedError):
+    """An asset never had the version that is asked for, or no longer keeps it."""

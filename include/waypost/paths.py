@@ -2,11 +2,18 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 # A wheel carries `dags` and `sql` inside the package; a checkout has them at its root.
 DEPLOYMENT = PACKAGE / "deployment" if (PACKAGE / "deployment").is_dir() else PACKAGE.parents[1]
+SQL_ROOT = DEPLOYMENT / "sql"
+
+
+@cache
+def sql_file(name: str) -> str:
+    return (SQL_ROOT / f"{name}.sql").read_text(encoding="utf-8")
 
 
 def config_path() -> Path:

@@ -1,107 +1,103 @@
 """What is published, how fresh it is, and why."""
 
+from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
-from waypost import clock
+from waypost import clock, datasets
 from waypost.config import Config
-from waypost.places.reporting import summary
-from waypost.registry import catalog, runs, windows
+from waypost.lifecycle import checks, publishing
+from waypost.lifecycle.dataset import Dataset, Document
+from waypost.lifecycle.health import Health, health_of
+from waypost.registry import catalog
 from waypost.registry.health import AssetState, asset_states
-from waypost.stops.metadata import data_meta, run_summary
-from waypost.stops.record import Record
-from waypost.store import generations
+from waypost.stats.values import shown
 from waypost.store.database import Connection
 
-Document = dict[str, Any]
+
+def read_status(connection: Connection | None, config: Config) -> Document:
+    """Without a connection, that of a deployment which has never run."""
+    status: Document = {"datasets": {}, "assets": {}, "pipelines": {}}
+    if connection:
+        counts = catalog.count_versions(connection)
+        status["assets"] = {one.key: _asset(config, one, counts.get(one.key, 0)) for one in asset_states(connection)}
+    stale = {key: asset["stale_because"] for key, asset in status["assets"].items() if asset["stale"]}
+    for dataset in datasets.all_in(config):
+        health = health_of(connection, dataset, stale) if connection else Health()
+        *sections, last = dataset.status_path
+        details = dataset.details(connection, health.head.generation) if connection else None
+        if details or not sections:
+            (status[sections[0]] if sections else status)[last] = details
+        if health.head.generation or not dataset.unconfigured_because:
+            status["datasets"][dataset.name] = _dataset(connection, dataset, health)
+        for key in dataset.output_assets if health.behind_because else ():
+            stale[key] = f"{dataset.name} is behind. {' '.join(health.behind_because)}"
+            status["assets"].get(key, {}).update(stale=True, stale_because=stale[key])
+    return status
 
 
-def empty_status() -> Document:
-    return {"stops": None, "places": None, "assets": {}, "pipelines": {}}
+def details_of(status: Document, dataset: Dataset) -> Document | None:
+    found: Any = status
+    for key in dataset.status_path:
+        found = found.get(key)
+    return found or None
 
 
-def read_status(connection: Connection, config: Config) -> Document:
-    places = generations.head(connection, "places").generation
-    counts, open_windows = catalog.count_versions(connection), windows.open_windows(connection)
-    return {
-        "stops": _stops(connection),
-        "places": places and summary(places),
-        "assets": {
-            state.key: describe_asset(config, state) | {"versions": counts.get(state.key, 0)}
-            for state in asset_states(connection)
-        },
-        "pipelines": {
-            name: describe_pipeline(connection, config, name, name in open_windows) for name in config.pipelines
-        },
-    }
-
-
-def render_status(status: Document) -> str:
-    lines = ["Stops: nothing is published yet."]
-    if stops := status["stops"]:
-        rewritten, reused = stops["refresh_scope_tables_rewritten"], stops["refresh_scope_tables_reused"]
-        lines = [
-            f"Stops: generation {stops['generation']}, published {_minute(stops['published_at'])}"
-            f" ({stops['age_seconds'] / 3600:.1f} hours ago)",
-            f"  {stops['run_type']} ({stops['reason']}): {stops['explanation']}",
-            f"  {len(rewritten)} tables rewritten, {len(reused)} reused",
-        ]
-        if stops["stale_sources"]:
-            lines.append(f"  Built from stale sources: {', '.join(stops['stale_sources'])}")
-    if places := status["places"]:
-        why = f" ({places['fallback_reason']})" if places["fallback_reason"] else ""
-        counts = ", ".join(
-            f"{places[name]:,} {name}" for name in ("added", "changed", "removed") if places[name] is not None
+def render_status(status: Document, config: Config) -> str:
+    lines = []
+    for dataset in datasets.all_in(config):
+        if not (told := status["datasets"].get(dataset.name)):
+            lines.append(f"{dataset.name}: not set up. {dataset.unconfigured_because}")
+            continue
+        served = f", generation {told['generation']} of {shown(told['published_at'])}" if told["generation"] else ""
+        lines.append(f"{dataset.name}: {told['state']}{served}")
+        details, ways = (
+            details_of(status, dataset),
+            [f"{one['generation']} of {shown(one['published_at'])}" for one in told["ways_back"]],
         )
-        lines += [
-            f"Places: release {places['release']}, {places['lag_days']} days old,"
-            f" published {_minute(places['published_at'])}",
-            f"  {places['mode']}{why}: {places['explanation']}",
-            f"  {places['row_count']:,} places" + (f": {counts}" if counts else ""),
-        ]
-        lines += [
-            f"  {kind}: {tally['recomputed']:,} recomputed, {tally['kept']:,} kept"
-            for kind, tally in places["derived"].items()
-        ]
-    else:
-        lines.append("Places: nothing is published yet.")
-    if status["assets"]:
-        lines.append("Assets:")
+        more = [*told["reasons"], *(dataset.describe(details) if details else ())]
+        more += [f"Warning: {finding['message']}" for finding in told["findings"] if finding["level"] == "warning"]
+        more += [f"Can go back to generation {', '.join(ways)}"] * bool(ways)
+        lines += [f"  {line}" for line in more]
+    lines += ["Assets:"] * bool(status["assets"])
     for key, asset in status["assets"].items():
-        held = f"version {asset['version']}, {asset['size']:,} bytes" if asset["version"] else "no version"
-        checked = f", confirmed {_minute(asset['last_success_at'])}" if asset["last_success_at"] else ""
-        trouble = (
-            f". STALE: {asset['stale_because']}" if asset["stale"] else f". {asset['error']}" * bool(asset["error"])
-        )
-        lines.append(f"  {key}: {held}{checked}{trouble}")
-    if status["pipelines"]:
-        lines.append("Pipelines:")
-    for name, pipeline in status["pipelines"].items():
-        last = pipeline["last_run"]
-        parts = [f"run {last['id']} of {_minute(last['started_at'])} {last['state']}" if last else "no run yet"]
-        parts += [f"waiting for {', '.join(pipeline['waiting_for'])}"] * bool(pipeline["waiting_for"])
-        parts += ["a run is due"] * pipeline["window_open"] + ([last["error"]] if last and last["error"] else [])
-        lines.append(f"  {name}: {'; '.join(parts)}")
+        latest = f"version {asset['version']}, {asset['size']:,} bytes" if asset["version"] else "no version"
+        checked = f", confirmed {shown(asset['last_success_at'])}" if asset["last_success_at"] else ""
+        trouble = f"STALE: {asset['stale_because']}" if asset["stale"] else asset["error"]
+        lines.append(f"  {key}: {latest}{checked}" + (f". {trouble}" if trouble else ""))
     return "\n".join(lines)
 
 
-def _stops(connection: Connection) -> Document | None:
-    published = generations.head(connection, "stops").generation
-    if published is None or published.published_at is None:
-        return None
-    record = Record.of(published)
+def _dataset(connection: Connection | None, dataset: Dataset, health: Health) -> Document:
+    served = health.head.generation
+    judged = health.held or served
+    findings = checks.findings_of(connection, judged.id) if connection and judged else []
+    ways = publishing.ways_back(connection, dataset, served) if connection else []
     return {
-        **run_summary(record),
-        "generation": published.id,
-        "predecessor": published.predecessor,
-        "run_id": published.run_id,
-        "published_at": clock.iso(published.published_at),
-        "age_seconds": round((clock.now() - published.published_at).total_seconds()),
-        "last_overpass_query_at": data_meta(record, published.published_at)["last_overpass_query_at"],
-        "versions": {source.asset: source.version for source in record.sources.values()},
+        "state": health.state,
+        "reasons": health.reasons(),
+        "findings": [asdict(finding) for finding in findings],
+        "generation": served and served.id,
+        "published_at": clock.iso(served.published_at if served else None),
+        "held_generation": health.held and health.held.id,
+        "is_rolled_back": bool(health.reasons(["pinned", "rolled_back"])),
+        "ways_back": [
+            {"generation": one.id, "label": dataset.label(one), "published_at": clock.iso(one.published_at)}
+            for one in ways
+        ],
+        "dag": plain(health.dag),
+        "last_run": plain(health.last_run),
     }
 
 
-def describe_asset(config: Config, state: AssetState) -> Document:
+def plain(row: object) -> Document | None:
+    """A dataclass of flat values, for JSON."""
+    return (
+        {key: clock.iso(one) if isinstance(one, datetime) else one for key, one in vars(row).items()} if row else None
+    )
+
+
+def _asset(config: Config, state: AssetState, versions: int) -> Document:
     reason = state.stale_because(config.wiring.assets[state.key]) if state.key in config.wiring.assets else None
     return {
         "version": state.version,
@@ -115,25 +111,5 @@ def describe_asset(config: Config, state: AssetState) -> Document:
         "stale": bool(reason),
         "stale_because": reason,
         "error": state.error,
+        "versions": versions,
     }
-
-
-def describe_pipeline(connection: Connection, config: Config, name: str, has_open_window: bool) -> Document:
-    last = next(iter(runs.recent(connection, name)), None)
-    return {
-        "kind": config.pipelines[name].kind,
-        "window_open": has_open_window,
-        "has_failed": bool(last and last.state == "failed"),
-        "waiting_for": runs.waiting_for(config, runs.take_snapshot(connection, config, name)),
-        "last_run": last and describe_run(last),
-    }
-
-
-def describe_run(run: runs.Run) -> Document:
-    times = {"started_at": clock.iso(run.started_at), "finished_at": clock.iso(run.finished_at)}
-    fields = ("id", "state", "causes", "dag_run_id", "slots", "outputs", "report", "error")
-    return {name: getattr(run, name) for name in fields} | times
-
-
-def _minute(timestamp: str) -> str:
-    return timestamp[:16].replace("T", " ")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from waypost.errors import RefusedError
-from waypost.registry import pruning
+from waypost.lifecycle import retention
 from waypost.store.migrations import is_initialised
 from waypost.store.ownership import open_store
 
@@ -72,10 +72,10 @@ def test_the_grace_period_counts_from_the_last_name_and_the_last_write(desk, hom
     desk.push("file", "new")
 
     def after(unnamed_days, is_written_lately=False):
-        pruning.prune_versions(desk.connection, desk.registry.config)
+        retention.prune_versions(desk.connection, desk.registry.config, set())
         desk.connection.execute("UPDATE waypost.unnamed_blobs SET since = now() - %s * interval '1d'", [unnamed_days])
         os.utime(old, None if is_written_lately else (0, 0))
-        pruning.prune_blobs(desk.connection, home, desk.registry.config)
+        retention.prune_blobs(desk.connection, home, desk.registry.config)
         return stored(home)
 
     assert after(6) == after(8, is_written_lately=True) == ["new", "old"]

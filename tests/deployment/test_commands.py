@@ -17,7 +17,7 @@ from waypost.paths import DEPLOYMENT
 
 
 def test_commands_before_anything_is_set_up(waypost):
-    assert waypost.status() == {"stops": None, "places": None, "assets": {}, "pipelines": {}}
+    assert waypost.status() == {"datasets": {}, "stops": None, "places": None, "assets": {}, "pipelines": {}}
     assert "waypost init" in waypost("run", "stops_refresh", code=1)
     assert "not JSON" in waypost("run", "stops_refresh", "--conf", "{", code=2)
     assert not (waypost.home.root / "postgres").exists()

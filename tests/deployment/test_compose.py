@@ -70,7 +70,7 @@ def compose(tmp_path):
                 shutil.copy(log, tmp_path)
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_both_refreshes_run_on_two_workers_that_share_no_disk_though_one_is_killed(compose, server, sample_bodies):
     address = f"host=127.0.0.1 port={compose.ports['database']} user=waypost passfile={compose.folder}/secrets/pgpass"
     with Database(f"{address} dbname=waypost").connect() as connection:

@@ -29,8 +29,10 @@ READS = [
     *("registry/assets/sample/osm", "registry/pipelines/schedule-qa", "manual/", "manual/docs/places.md", "metrics"),
     *("stats.json", "stats_summary.pdf", "static/console.css", "api/status", "api/places/search?q=a"),
     *("api/places/similar?q=a&west=0&south=0&east=1&north=1", "api/assets/sample/osm/latest"),
+    *("api/assets/sample/osm/versions", "api/assets/out/schedule-prod/versions/9", "api/assets/out/schedule-qa/held"),
 ]
 WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=5", f"api/assets/{OVERRIDES}/versions"]
+WRITES += ["api/feed_schedule-qa/approve?generation=9", "api/feed_schedule-prod/resume"]
 
 expect.set_options(timeout=60_000)
 
@@ -113,7 +115,9 @@ def alerts(outside, event):
 
 def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     summaries = [line.split()[1].rstrip(":") for line in demo.output.splitlines() if line.startswith("=>")]
-    assert summaries == ["complete", "atlas_cached", "atlas_cached_bootstrap", "snapshot", "delta", "feeds", "fan-out"]
+    assert summaries[:5] == ["complete", "atlas_cached", "atlas_cached_bootstrap", "snapshot", "delta"]
+    assert summaries[5:] == ["feeds", "fan-out", "held", "rolled_back"]
+    assert "30 trips, against 300 published" in demo.output
     assert "15 input versions. Runs: realtime-prod 3, realtime-qa 3, schedule-prod 1, schedule-qa 1." in demo.output
     assert "realtime-prod 3, realtime-qa 3, schedule-prod 2, schedule-qa 2." in demo.output
     assert re.search(r"=> delta.*\n(.*\n)?   links: [1-9][\d,]* recomputed, [1-9][\d,]* kept", demo.output)
@@ -143,7 +147,7 @@ def test_strangers_get_nothing_and_viewers_change_nothing(up):
         assert [up.http("POST", path, user, content=b"x").status_code for user in (None, "viewer")] == [401, 403]
         assert up.http("POST", path, "admin", {"Sec-Fetch-Site": "same-site"}, content=b"x").status_code == 403
     assert up.waypost.status()["places"] == before
-    for path in ("stops", "places", f"registry/assets/{OVERRIDES}"):
+    for path in ("stops", "places", f"registry/assets/{OVERRIDES}", "registry/pipelines/schedule-qa"):
         assert not re.search("data-post|data-upload", up.http("GET", path, "viewer").raise_for_status().text)
     with_token = [up.http("GET", path, headers={"Authorization": f"Bearer {TOKEN}"}) for path in ("metrics", "stops")]
     assert [answer.is_success for answer in with_token] == [True, False]
@@ -247,7 +251,9 @@ def test_places_are_searched_rolled_back_and_refreshed(up, outside, console, val
     confirm(frame, "Force a snapshot")
     run = up.settled(before + 1)[-1]
     assert (run["conf"], run["state"]) == ({"force_snapshot": True}, "success")
-    expect(frame.locator("#progress")).to_contain_text("up_to_date because of rolled_back")
+    expect(frame.locator("#progress")).to_contain_text("snapshot because of forced")
+    expect(frame.locator("h1 .badge")).to_have_text("rolled back")
+    expect(frame.locator("#contracts tr", has_text=release).locator(".badge")).to_have_text("rolled back")
 
     changelog = up.waypost.folder / "sources/overture/changelog"
     changelog.rename(changelog.with_name("gone"))
@@ -257,6 +263,28 @@ def test_places_are_searched_rolled_back_and_refreshed(up, outside, console, val
     assert ["(changelog_missing)" in text for text in alerts(outside, "fallback")] == [True]
     assert ["in discover. The release 2020-01-01.0" in text for text in alerts(outside, "run_failed")] == [True]
     expect(console("Overview").locator("#places .error")).to_contain_text("has expired")
+
+
+def test_a_held_feed_is_looked_at_and_approved_and_a_rolled_back_one_resumed(up, page, console):
+    def opened(name):
+        frame = console("Overview")
+        frame.locator("#feeds").get_by_role("link", name=name, exact=True).click()
+        return frame
+
+    frame, before = opened("schedule-qa"), up.waypost.events("feed_schedule-qa")
+    expect(frame.locator("#standing")).to_contain_text("30 trips, against 300 published")
+    with page.expect_download() as download:
+        frame.get_by_role("link", name="Download what is held").click()
+    confirm(frame, "Approve")
+    expect(frame.locator("#message")).to_contain_text("Published generation")
+    assert download.value.path().read_bytes() == up.waypost.get("out/schedule-qa")
+    assert "Nothing of feed_schedule-qa is held" in up.http("POST", WRITES[3], "admin").text
+    wait_for(lambda: up.waypost.events("feed_schedule-qa") == [*before, "approval"])
+
+    frame = opened("schedule-prod")
+    expect(frame.locator("h1 .badge")).to_have_text("rolled back")
+    confirm(frame, "Resume")
+    wait_for(lambda: up.waypost.events("feed_schedule-prod") == ["run", "run", "rollback", "run"])
 
 
 def test_an_upload_becomes_a_version_and_shows_in_a_runs_snapshot(console, value):

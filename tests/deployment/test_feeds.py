@@ -3,17 +3,19 @@
 import json
 import queue
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import psutil
 import pytest
+from blake3 import blake3
 
 from support.command import Waypost, wait_for
-from support.feeds import FEED, column, edited, unzipped, zipped
+from support.feeds import column, edited, unzipped, zipped
 from support.http import Answer, SourceServer
 from support.scheduler import running
 from waypost.local.postgres import PrivatePostgres
-from waypost.registry import catalog, runs
+from waypost.registry import catalog, pipeline_runs
 from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES, agency_config
 
 PIPELINES = [f"{kind}-{name}" for kind in ("realtime", "schedule") for name in ("prod", "qa")]
@@ -67,6 +69,17 @@ class Site:
     def http(self, method, path, *more, **options):
         return self.up.http(method, f"api/assets/{path}", *more, **options)
 
+    def assert_state(self, state, reason):
+        """Of the QA schedule, wherever it shows."""
+        for status in (self.up.waypost.status(), self.up.http("GET", "api/status", "viewer").json()):
+            told = status["datasets"]["feed_schedule-qa"]
+            assert (told["state"], reason in told["reasons"][0]) == (state, True)
+            assert reason in status["assets"]["out/schedule-qa"]["stale_because"]
+        assert f'{{dataset="feed_schedule-qa",state="{state}"}} 1.0' in self.up.http("GET", "metrics", "viewer").text
+        assert all(
+            reason in self.up.http("GET", path, "viewer").text for path in ("", "registry/pipelines/schedule-qa")
+        )
+
     def stop_names(self, name):
         files = unzipped(self.http("GET", f"out/schedule-{name}/latest", "admin").content)
         return column(files, "stops", "stop_name")
@@ -85,7 +98,7 @@ def site(tmp_path_factory):
         )
         # A busy test machine must not split a pair.
         config = config.replace('kind = "realtime"', 'kind = "realtime"\ndebounce_ms = 1500')
-        (folder / "waypost.toml").write_text(config + "[assets.spare]\nstale_after_seconds = 1\n")
+        (folder / "waypost.toml").write_text(config + "[assets.spare]\nstale_after_seconds = 1\n[assets.crowded]\n")
         connections = {
             "pims": {"conn_type": "http", "password": KEY},
             "waypost_alerts": hook.answer("/T0/hook", Answer()),
@@ -128,7 +141,7 @@ def test_a_push_and_three_rounds_make_fifteen_versions_and_a_second_push_two_run
         site.round()
         assert site.settled() == [number, number, 1, 1]
     assert site.count("asset_versions WHERE asset NOT LIKE 'out/%'") == 15
-    assert all(len(run.causes) == 2 for run in runs.recent(site.connection, "realtime-qa", 3))
+    assert all(len(run.causes) == 2 for run in pipeline_runs.recent(site.connection, "realtime-qa", 3))
 
     (site.up.waypost.folder / "names.csv").write_text("stop_id,stop_name\nS0,Second")
     assert "new (version" in site.up.waypost("push", OVERRIDES, "names.csv")
@@ -178,9 +191,12 @@ def test_killing_the_host_inside_a_window_loses_no_run(site):
 def test_a_paused_dag_gets_one_run_that_covers_all_that_arrived(site):
     before = len(site.qa.settled(1))
     site.up.api.client.patch(site.qa.dag, json={"is_paused": True}).raise_for_status()
-    site.up.api.push("pims/qa/schedule", zipped(FEED))
+    files = unzipped(site.vendor.schedules["qa"])
+    site.up.api.push("pims/qa/schedule", zipped(edited(files, "stops.txt", b"Stop 9", b"Mill")))
     wait_for(lambda: len(site.qa.runs()) > before)
-    site.up.api.push("pims/qa/schedule", zipped(edited(FEED, "stops.txt", "Mill", "Farm")))
+    site.up.api.push("pims/qa/schedule", zipped(edited(files, "stops.txt", b"Stop 9", b"Farm")))
+    site.assert_state("paused", "is paused")
+    wait_for(lambda: site.up.waypost.alerts("paused") == ["The DAG feed_schedule-qa is paused."])
     site.up.api.client.patch(site.qa.dag, json={"is_paused": False}).raise_for_status()
     site.settled()
     assert [run["state"] for run in site.qa.settled(before + 1)[before:]] == ["success"]
@@ -197,7 +213,41 @@ def test_a_rezipped_real_feed_is_one_version_and_an_incomplete_one_is_refused(si
     assert (incomplete.status_code, "lacks agency.txt" in incomplete.text) == (422, True)
     assert catalog.latest_version(site.connection, "pims/qa/schedule").id == nested.json()["version"]
     site.settled()
+    site.assert_state("held", "its stops moved by")
+    site.up.waypost("approve", "feed_schedule-qa")
     assert len(site.stop_names("qa")) > 500
+
+
+def test_a_run_that_is_marked_as_failed_shows_and_alerts(site):
+    site.qa.settled(1)
+    run = site.up.api.post(f"{site.qa.dag}/dagRuns", {"logical_date": None})
+    wait_for(lambda: site.up.waypost.dataset("feed_schedule-qa")["state"] == "running")
+    site.up.api.client.patch(site.qa.path(run), json={"state": "failed"}).raise_for_status()
+    site.assert_state("failed", "Its last run failed")
+    assert site.up.waypost.status()["pipelines"]["schedule-qa"]["last_run"]["state"] == "failed"
+    assert [run["dag_run_id"] in text for text in site.up.waypost.alerts("run_failed")] == [True]
+
+
+def test_every_kept_version_can_be_downloaded_by_those_who_are_logged_in(site):
+    path = "out/schedule-prod/versions"
+    newest, *_, first = site.http("GET", path, "viewer").json()
+    earlier = site.http("GET", f"{path}/{first['version']}", "viewer")
+    assert column(unzipped(earlier.content), "stops", "stop_name")[0] == "First"
+    assert earlier.content == site.up.waypost.get("out/schedule-prod", "--version", str(first["version"]))
+    assert site.http("GET", path, "viewer", params={"before": newest["version"]}).json()[-1] == first
+    assert [site.http("GET", one).status_code for one in (path, f"{path}/{first['version']}")] == [401, 401]
+    for wrong in (f"{path}/1", f"{path}/{10**30}", "nothing/versions"):
+        assert site.http("GET", wrong, "viewer").status_code == 404
+    assert site.http("GET", "out/schedule-prod/latest?version=1").status_code == 400
+
+
+def test_each_of_eighty_concurrent_pushes_is_stored(site):
+    with ThreadPoolExecutor(80) as pool:
+        answers = list(pool.map(lambda nth: site.up.api.push("crowded", b"%d" % nth), range(80)))
+    assert all(answer["new"] for answer in answers)
+    assert {one["digest"] for one in site.http("GET", "crowded/versions", "viewer").json()} == {
+        blake3(b"%d" % nth).hexdigest() for nth in range(80)
+    }
 
 
 def test_housekeeping_runs_alerts_reach_the_webhook_and_no_log_has_a_secret(site):

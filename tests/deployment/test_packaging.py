@@ -37,12 +37,12 @@ def test_the_wheel_carries_all_that_is_read_at_run_time(wheel):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.exhaustive)])
 def test_an_install_runs_the_demo(wheel, source, tmp_path):
     uv("venv", "--python", sys.executable, tmp_path / "venv")
     package = wheel if source == "wheel" else f"git+{DEPLOYMENT.as_uri()}"
     uv("pip", "install", "--compile-bytecode", "--python", tmp_path / "venv/bin/python", package)
     environment = {"PATH": os.environ["PATH"]}
     output = subprocess.check_output([tmp_path / "venv/bin/waypost", "demo"], cwd=tmp_path, env=environment, text=True)
-    assert output.count("\n=> ") == 7
+    assert output.count("\n=> ") == 9
     assert (tmp_path / ".waypost/demo/data/stats_summary.pdf").is_file()

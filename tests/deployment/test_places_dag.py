@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import threading
-from urllib.parse import quote
 
 import pytest
 
@@ -12,7 +11,7 @@ from support.bucket import bucket
 from support.command import wait_for
 from support.places import FALLBACKS, Overture, PlacesJob, damage_a_page
 from support.scheduler import running
-from waypost.places.releases import release_day
+from waypost.overture.releases import release_day
 from waypost.samples.overture_world import QUIET_MONTH
 
 ONE_OF_EACH = [
@@ -29,18 +28,12 @@ ONE_OF_EACH = [
 
 @pytest.fixture
 def job(database, connection, waypost, tmp_path):
-    login = f"{connection.info.user}@{quote(connection.info.host, safe='')}"
-    waypost.environment["AIRFLOW_CONN_WAYPOST_DB"] = f"postgres://{login}/{connection.info.dbname}"
+    waypost.use(connection)
     return PlacesJob(database, connection, waypost.home, Overture(tmp_path / "mirror"), partition_rows=800)
 
 
-def configure(waypost, job):
-    settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in job.settings.items())
-    (waypost.folder / "waypost.toml").write_text(f"[places]\n{settings}")
-
-
 def refresh(waypost, job, code=0, **conf):
-    configure(waypost, job)
+    job.configure(waypost)
     return waypost("run", "places_refresh", "--conf", json.dumps(conf), code=code)
 
 
@@ -77,7 +70,7 @@ def test_a_killed_run_resumes_and_a_rollback_holds(waypost, job, server):
 
     server.otherwise = stalling
     job.settings["catalog"] = f"{server.url}/stac/catalog.json"
-    configure(waypost, job)
+    job.configure(waypost)
     with waypost.start("run", "places_refresh") as process:
         assert reached.wait(120)
         os.killpg(process.pid, signal.SIGKILL)
@@ -100,7 +93,7 @@ def test_a_killed_run_resumes_and_a_rollback_holds(waypost, job, server):
 @pytest.mark.long
 def test_under_the_scheduler_a_backfill_takes_turns_and_a_cleared_partition_finishes_its_run(waypost, job):
     overture, mirror = job.overture, job.overture.mirror
-    configure(waypost, job)
+    job.configure(waypost)
     with running(waypost, "places_refresh") as up:
         assert up.settled(1)[0]["state"] == "success"
 

@@ -33,7 +33,7 @@ def test_the_schedule_runs_by_itself(up):
     assert (first["run_type"], first["state"]) == ("scheduled", "success")
     states = {name: task["state"] for name, task in up.tasks(first).items()}
     skipped = {name for name, state in states.items() if state != "success"}
-    assert skipped == {"replay_past_day", "atlas_cached", "atlas_cached_bootstrap"}
+    assert skipped == {"replay_past_day", "atlas_cached", "atlas_cached_bootstrap", "up_to_date"}
     assert [dag["dag_id"] for dag in up.api.get("dags?order_by=dag_id")["dags"]] == [
         "housekeeping",
         "places_refresh",

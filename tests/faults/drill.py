@@ -1,10 +1,12 @@
 """All DAGs under one `waypost up`, round after round, with someone on call who follows the runbook."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
 import psycopg
+import pytest
 import tenacity
 
 from faults.saboteur import CLEARS
@@ -12,6 +14,7 @@ from support.command import wait_for
 from waypost import clock
 
 DAGS = ("places_refresh", "stops_refresh", "feed_plan", "housekeeping")
+DATASETS = {"places_refresh": "places", "stops_refresh": "stops", "feed_plan": "feed_plan"}
 _ORPHANED_TABLES = """
     SELECT relname FROM pg_class
     WHERE relnamespace IN ('stops_store'::regnamespace, 'places_store'::regnamespace) AND relkind = 'r'
@@ -56,6 +59,49 @@ class Drill:
         with ThreadPoolExecutor(len(DAGS)) as pool:
             list(pool.map(play, DAGS))
 
+    def doubtful_round(self):
+        """Each dataset is held, stays so when cleared, is approved and rolled back, and a run leaves it at that."""
+        waypost = self.up.waypost
+        self.sources.gut()
+
+        def hold(dag):
+            run = self.up.api.post(f"dags/{dag}/dagRuns", {"logical_date": None})
+            for _ in range(2):
+                for only_failed in (True, True, False):
+                    assert self._ended(dag, run) == "failed"
+                    if self._told(dag)["last_run"]["state"] == "held":
+                        break
+                    self._repair(dag, run, only_failed)
+                assert self._told(dag)["state"] == "held"
+                self._check(dag, is_green=False)
+                self.dags[dag].clear(run, "build_and_publish" if dag == "feed_plan" else "publish")
+            assert self._ended(dag, run) == "failed"
+
+        with ThreadPoolExecutor(len(DATASETS)) as pool:
+            list(pool.map(hold, DATASETS))
+        wait_for(self.saboteur.is_calm)
+        assert len(waypost.alerts("held")) == len(DATASETS)
+        for job, signature in self.sources.approved_signatures().items():
+            self.readers.allowed[job].add(signature)
+        for dag, name in DATASETS.items():
+            waypost("approve", name)
+            time.sleep(1)
+            with pytest.raises(AssertionError), self.readers.database.connect() as connection:
+                self.sources.assert_served(dag, connection, self.home)
+            waypost("rollback", name)
+            self.saboteur.done["hold, approve and roll back"] += 1
+
+        def rest(dag):
+            self._see_through(dag, self.up.api.post(f"dags/{dag}/dagRuns", {"logical_date": None}))
+            assert self._told(dag)["state"] == "rolled_back"
+
+        with ThreadPoolExecutor(len(DATASETS)) as pool:
+            list(pool.map(rest, DATASETS))
+        wait_for(self.saboteur.is_calm)
+        self.sources.mend()
+        for name in DATASETS.values():
+            waypost("resume", name)
+
     def crowded_round(self):
         """A backfill, a manual and a scheduled run at once."""
         self.change_sources("everything")
@@ -81,7 +127,14 @@ class Drill:
         with self.readers.database.connect() as connection:
             self.sources.assert_every_version_is_kept(connection, self.home)
             wait_for(lambda: not connection.execute("TABLE waypost.arrivals").fetchall())
-            assert connection.execute("SELECT id FROM waypost.generations WHERE state = 'building'").fetchall() == []
+            for dag in DATASETS:
+                assert self._told(dag)["state"] == "fresh"
+            assert (
+                connection.execute("SELECT id FROM waypost.generations WHERE state IN ('building', 'held')").fetchall()
+                == []
+            )
+            assert connection.execute("SELECT run_id FROM waypost.runs WHERE state = 'running'").fetchall() == []
+            assert connection.execute("TABLE waypost.events").fetchall() == []
             assert connection.execute("SELECT id FROM waypost.pipeline_runs WHERE state = 'running'").fetchall() == []
             assert connection.execute("TABLE waypost.checkpoints").fetchall() == []
             assert connection.execute(_ORPHANED_TABLES).fetchall() == []
@@ -114,12 +167,23 @@ class Drill:
             if self._ended(dag, run) == "success":
                 self._check(dag, is_green=True)
                 return run
-            tasks = self.dags[dag].tasks(run)
-            self.repairs.append((dag, [name for name, task in tasks.items() if task["state"] == "failed"]))
-            assert only_failed is not None, self.repairs
-            which = {"dag_run_id": run["dag_run_id"], "only_failed": only_failed, "dry_run": False}
-            self.up.api.post(f"dags/{dag}/clearTaskInstances", which)
+            self._repair(dag, run, only_failed)
         return None
+
+    def _repair(self, dag, run, only_failed):
+        tasks = self.dags[dag].tasks(run)
+        self.repairs.append((dag, [name for name, task in tasks.items() if task["state"] == "failed"]))
+        assert only_failed is not None, self.repairs
+        which = {"dag_run_id": run["dag_run_id"], "only_failed": only_failed, "dry_run": False}
+        self.up.api.post(f"dags/{dag}/clearTaskInstances", which)
+
+    def _told(self, dag):
+        def answered():
+            answer = self.up.http("GET", "api/status", "viewer")
+            told = answer.is_success and answer.json()["datasets"][DATASETS[dag]]
+            return told and not told["dag"]["activity"] and told
+
+        return wait_for(answered)
 
     def _clear_tasks(self, dag, run, kinds, is_current):
         """The last first, so that each finds its upstream tasks as the run left them."""

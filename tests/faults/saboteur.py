@@ -112,6 +112,9 @@ class Saboteur:
 
         wait_for(is_back)
 
+    def is_calm(self):
+        return not self._one_at_a_time.locked() and self.database_answers()
+
     def database_answers(self):
         with suppress(psycopg.OperationalError), self.postgres.database("waypost").connect():
             return True

@@ -3,18 +3,22 @@
 import json
 from dataclasses import replace
 
+import pytest
 from blake3 import blake3
 
 from faults.readers import signature
 from faults.saboteur import STALL_SECONDS
 from support.bucket import bucket
 from support.feeds import FEED, column, edited, unzipped, zipped
-from support.job import Job, table_digests
+from support.job import Job, shifted, table_digests
 from support.linked import LinkedJob
 from support.places import FALLBACKS, Overture
+from waypost.errors import HeldError
+from waypost.lifecycle import publishing
 from waypost.registry import catalog
 from waypost.samples.network import Size, invent_network
 from waypost.samples.osm_file import Quality, write_osm
+from waypost.samples.overture_world import Churn
 from waypost.samples.stops import FILES, write_sources
 from waypost.store.blobs import Blobs
 
@@ -71,6 +75,28 @@ class Sources:
         self.signatures = {job: signature(self.connection, job) for job in ("stops", "places")}
         self.digests = self.stops.digests()
 
+    def gut(self):
+        """OSM lies a degree off, the release has half its places, and the feed has lost its positions."""
+        self.whole = self.places.overture.places
+        self.places.overture.next_month(Churn(removed=0.5))
+        self.server.serve("/osm", shifted(self.bodies["osm"]))
+        self.server.serve("/feed", zipped(edited(FEED, "stops.txt", ",8.", ",9.")))
+
+    def approved_signatures(self):
+        """Of the gutted sources. The undisturbed deployment then goes back as well."""
+        for job in (self.stops, self.places):
+            with pytest.raises(HeldError):
+                job.run()
+            publishing.approve(self.connection, job.home, job.dataset)
+        found = {job: signature(self.connection, job) for job in ("stops", "places")}
+        self.stops.rollback()
+        self.places.rollback()
+        return found
+
+    def mend(self):
+        self.server.serve("/feed", self.bodies["feed"])
+        self.places.overture.next_month(Churn(), lambda _: self.whole)
+
     def spoil_downloads(self, saboteur):
         routes = self.server.routes
         tasks = {role: ("stops_refresh", f"fetch_{role}") for role in FILES}
@@ -102,7 +128,7 @@ class Sources:
         if dag == "stops_refresh":
             assert (stats["summary"], stats["problems"]) == (expected["summary"], expected["problems"])
         elif dag == "places_refresh":
-            assert stats["places"]["release"] == self.places.overture.latest
+            assert stats["places"]["release"] == self.places.contract.release
 
     def assert_every_version_is_kept(self, connection, home):
         held = set(connection.execute("SELECT asset, digest FROM waypost.asset_versions"))

@@ -68,7 +68,7 @@ def test_a_fault_of_each_kind(drill):
         (dag, name)
         for dag in ("stops_refresh", "places_refresh")
         for name, task in drill.dags[dag].tasks(drill.previous[dag]).items()
-        if task["state"] == "success" and name not in ("snapshot", "complete")
+        if task["state"] == "success" and name not in ("snapshot", "complete", "up_to_date")
     ]
     kinds = [*saboteur.kinds, "kill", "kill"]
     faults = [
@@ -82,6 +82,17 @@ def test_a_fault_of_each_kind(drill):
 
 
 @pytest.mark.long
+def test_faults_during_holds_approvals_and_rollbacks(drill):
+    saboteur = drill.saboteur
+    concluding = [(dag, task) for dag, task in drill.every_task() if task.endswith("publish")]
+    saboteur.plan([(*task, kind) for task in concluding for kind in saboteur.kinds if kind in WHILE_RUNNING])
+    drill.doubtful_round()
+    assert {task: kinds for task, kinds in saboteur.waiting.items() if kinds} == {}
+    drill.round("everything")
+    drill.assert_nothing_is_lost_or_left()
+
+
+@pytest.mark.exhaustive
 def test_every_fault_on_every_task(drill):
     saboteur = drill.saboteur
     saboteur.plan([(*task, kind) for task in drill.every_task() for kind in saboteur.kinds] + downloads(drill))
@@ -93,5 +104,9 @@ def test_every_fault_on_every_task(drill):
     drill.round("nothing", replayed_day=clock.today() - timedelta(days=4))
     drill.round("everything")
     assert {task: kinds for task, kinds in saboteur.waiting.items() if kinds} == {}
+    # Once more, on the steps that hold, and on those that find a rollback standing.
+    saboteur.plan([(*task, kind) for task in drill.every_task() for kind in saboteur.kinds if kind in WHILE_RUNNING])
+    drill.doubtful_round()
+    drill.round("everything")
     drill.crowded_round()
     drill.assert_nothing_is_lost_or_left()

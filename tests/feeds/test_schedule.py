@@ -5,8 +5,7 @@ import pytest
 
 from support.feeds import EXTRAS, FEED, column, edited, rows, unzipped, zipped
 from waypost.errors import BadInputError, RefusedError
-from waypost.feeds.schedule import run_schedule
-from waypost.registry import runs
+from waypost.registry import pipeline_runs
 
 FULL = FEED | EXTRAS
 CONFIG = """
@@ -110,24 +109,24 @@ def test_a_broken_reference_keeps_the_last_good_feed(desk):
     good, broken = desk.latest("out/p"), edited(FULL, "stop_times.txt", "007,3", "8,3")
     with pytest.raises(BadInputError, match=r"stop_times\.txt: 1 rows have a stop_id .* such as 8"):
         publish(desk, broken)
-    assert (desk.latest("out/p"), runs.recent(desk.connection, "p")[0].state) == (good, "failed")
+    assert (desk.latest("out/p"), pipeline_runs.recent(desk.connection, "p")[0].state) == (good, "failed")
     assert desk.query("TABLE waypost.arrivals") == []
     assert len(publish(desk, broken, 'integrity = "warn"').report["integrity_errors"]) == 1
 
 
-def test_a_run_builds_from_its_snapshot_and_cannot_publish_over_a_newer_one(desk):
+def test_a_run_builds_from_the_versions_that_it_chose_and_cannot_publish_over_a_newer_one(desk):
     desk.configure(CONFIG)
     desk.push("feed", FULL)
-    first = desk.snapshot("p")
+    first = desk.plan("p")
     desk.push("names", "stop_id,stop_name\n2,New")
-    done = run_schedule(desk.registry, desk.connection, first)
+    desk.finish("p", first)
     assert b"New" not in desk.files("p")["stops.txt"]
     assert desk.query("SELECT cause FROM waypost.arrivals") == [("names",)]
-    outdated = desk.snapshot("p")
+    outdated = desk.plan("p")
     desk.run("p")
-    assert run_schedule(desk.registry, desk.connection, runs.get(desk.connection, first.id)) == done
+    desk.finish("p", first)
     with pytest.raises(RefusedError, match="has published since"):
-        run_schedule(desk.registry, desk.connection, outdated)
+        desk.finish("p", outdated)
     assert b"New" in desk.files("p")["stops.txt"]
 
 

@@ -10,7 +10,7 @@ from support.linked import LinkedJob, derived_rows
 from support.places import Overture
 from waypost.errors import BadInputError, UnreachableError
 from waypost.paths import Home
-from waypost.places.derived import embeddings, links, model, steps, storing
+from waypost.places import deriving, embeddings, links, model, storing
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
 from waypost.store.migrations import migrate
 
@@ -65,6 +65,8 @@ def test_a_new_osm_version_reads_no_release_and_is_rolled_back_with_its_release(
     assert job.value("SELECT count(*) FROM places.current") == job.contract.row_count
     job.rollback()
     assert (job.contract.release, derived_rows(job.connection)) == (first, before)
+    assert job.run() == "rolled_back"
+    job.map(edits=4)
     assert (job.run(), job.contract.release, job.run()) == ("delta", first, "rolled_back")
 
 
@@ -125,7 +127,7 @@ def test_incremental_results_equal_a_rebuild_from_nothing(job, postgres, tmp_pat
 
         return wrapper
 
-    for owner, name in ((storing, "insert"), (storing, "prepare"), (steps, "_settle"), (links, "choose_links")):
+    for owner, name in ((storing, "insert"), (storing, "prepare"), (deriving, "_settle"), (links, "choose_links")):
         monkeypatch.setattr(owner, name, deadly(getattr(owner, name)))
 
     def run():
@@ -147,6 +149,7 @@ def test_incremental_results_equal_a_rebuild_from_nothing(job, postgres, tmp_pat
         run()
         if random.random() < 0.3:
             job.rollback()
+            job.resume()
             run()
     assert counts(job)["links"][1] > 0
     armed.clear()

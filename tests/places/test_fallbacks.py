@@ -5,7 +5,7 @@ import pytest
 
 from support.places import FALLBACKS, damage_a_page
 from waypost.errors import BadInputError, RefusedError
-from waypost.places import rows
+from waypost.overture import rows
 from waypost.samples.overture_world import QUIET_MONTH
 
 

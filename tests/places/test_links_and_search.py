@@ -13,7 +13,7 @@ from support.linked import LinkedJob
 from support.places import Overture
 from waypost.matching.names import fold, fold_in_postgres
 from waypost.paths import DEPLOYMENT
-from waypost.places.derived import osm_features
+from waypost.places import osm_features
 from waypost.places.searching import search_by_name
 from waypost.samples.overture_mirror import render
 

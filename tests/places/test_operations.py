@@ -8,9 +8,9 @@ import pytest
 
 from support.places import WORLD_BOX
 from waypost.errors import RefusedError
-from waypost.places.releases import release_day
+from waypost.lifecycle import runs
+from waypost.overture.releases import release_day
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
-from waypost.store import leases
 
 
 @pytest.mark.parametrize("churn", [QUIET_MONTH, REALISTIC_MONTH])
@@ -133,9 +133,9 @@ def test_preflight_refuses_with_the_bytes_needed_and_available(job, monkeypatch)
 
 def test_a_lease_is_held_for_as_long_as_its_run_is_running(connection):
     running = {"a"}
-    assert [leases.claim(connection, "x", run, running.__contains__) for run in "aba"] == ["a", "a", "a"]
+    assert [runs.claim_turn(connection, "x", run, running.__contains__) for run in "aba"] == ["a", "a", "a"]
     running.clear()
-    assert leases.claim(connection, "x", "b", running.__contains__) == "b"
+    assert runs.claim_turn(connection, "x", "b", running.__contains__) == "b"
 
 
 @pytest.mark.long

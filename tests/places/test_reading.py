@@ -12,9 +12,10 @@ from support.bucket import bucket
 from support.http import Answer
 from support.places import Overture, PlacesJob, release_name, served
 from waypost.config import PlacesConfig
-from waypost.errors import BadInputError, RefusedError
-from waypost.places.storage import resolve
-from waypost.places.tables import show_added_columns
+from waypost.errors import BadInputError, HeldError, RefusedError
+from waypost.lifecycle import publishing
+from waypost.overture.storage import resolve
+from waypost.overture.tables import show_added_columns
 from waypost.samples.overture_mirror import render
 from waypost.samples.overture_world import QUIET_MONTH, Churn
 
@@ -40,7 +41,11 @@ def test_every_real_schema_generation_reads_back_whole(job, overture, real_data)
     for month, name in enumerate(REAL_FILES, 1):
         release = release_name(month)
         overture.mirror.publish_tables(release, [[pq.read_table(real_data / f"overture/places/{name}.parquet")]])
-        job.run()
+        try:
+            job.run()
+        except HeldError:
+            # These are samples of other regions, and some are smaller than the one before.
+            publishing.approve(job.connection, job.home, job.dataset)
         job.assert_serves(release, everywhere)
         assert "CDLA-Permissive-2.0" in job.contract.licences
 

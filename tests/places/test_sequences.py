@@ -8,11 +8,11 @@ import pytest
 
 from support.places import Overture, PlacesJob, release_name, served
 from waypost.errors import RefusedError
+from waypost.lifecycle import drafts, publishing
+from waypost.overture import finishing, loading
+from waypost.overture.load import Load
 from waypost.paths import Home
-from waypost.places import finishing
-from waypost.places.building import Build
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
-from waypost.store import generations
 from waypost.store.migrations import migrate
 
 
@@ -26,11 +26,11 @@ class Killer:
     def __init__(self, monkeypatch):
         self.reached, self.armed = set(), True
         points = {
-            (Build, "checkpoint"): lambda build, _, partition, table, __: (build.contract.attempt, partition, table),
-            (Build, "save"): lambda build: (build.contract.attempt, build.contract.stage),
-            (Build, "fall_back"): lambda build, _: build.contract.attempt,
+            (drafts, "checkpoint"): lambda _, generation, step, __, unit=0: (generation, step, unit),
+            (loading, "checkpoint"): lambda _, generation, step, __, unit=0: (generation, step, unit),
+            (Load, "_restart"): lambda load, _: load.generation.attempt,
             (finishing, "_close_rows"): lambda _, table, __: table,
-            (generations, "_move_head"): lambda *_: None,
+            (publishing, "_move"): lambda *_: None,
         }
         for (owner, name), point in points.items():
             monkeypatch.setattr(owner, name, self._deadly(getattr(owner, name), name, point))

@@ -14,7 +14,7 @@ from support.http import Answer, SourceServer
 from waypost.config import load_config
 from waypost.errors import BusyError, MissingError, UnreachableError
 from waypost.feeds.realtime import run_if_due
-from waypost.registry import polling, runs
+from waypost.registry import pipeline_runs, polling
 from waypost.registry.credentials import Credentials, no_secrets
 from waypost.registry.host import Host, Services
 from waypost.registry.webhook import post_alert
@@ -41,7 +41,12 @@ class Site:
             post_alert(f"{self.server.url}/hook", Credentials(), alert)
             return True
 
-        host = Host(self.database, self.desk.registry.home, self.file, Services(no_secrets, None, send, run))
+        host = Host(
+            self.database,
+            self.desk.registry.home,
+            self.file,
+            Services(no_secrets, None, send, run, self.desk.registry.check, lambda *_: None),
+        )
         thread = threading.Thread(target=host.serve)
         thread.start()
         self.stack.callback(thread.join)
@@ -59,7 +64,7 @@ class Site:
         return not self.desk.query("TABLE waypost.arrivals")
 
     def runs(self, name):
-        return runs.recent(self.desk.connection, name, 1000)[::-1]
+        return pipeline_runs.recent(self.desk.connection, name, 1000)[::-1]
 
     def settled(self, name):
         self.until(self.is_idle)

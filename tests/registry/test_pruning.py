@@ -1,7 +1,7 @@
 from psycopg.types.json import Jsonb
 
 from support.feeds import realtime
-from waypost.registry import pruning
+from waypost.lifecycle import retention
 from waypost.store.blobs import SHARDS
 
 CONFIG = """
@@ -20,9 +20,9 @@ slots.alerts = "live"
 
 def prune(desk):
     config = desk.registry.config
-    pruning.prune_runs(desk.connection, config)
-    pruning.prune_versions(desk.connection, config)
-    pruning.prune_blobs(desk.connection, desk.registry.home, config)
+    retention.prune_runs(desk.connection, config)
+    retention.prune_versions(desk.connection, config, set())
+    retention.prune_blobs(desk.connection, desk.registry.home, config)
     stored = {digest for shard in SHARDS for digest in desk.registry.blobs.written_at(shard)}
     assert stored == {digest for (digest,) in desk.query("SELECT digest FROM waypost.asset_versions")}
     return {version for (version,) in desk.query("SELECT id FROM waypost.asset_versions")}

@@ -73,7 +73,10 @@ def test_a_slow_download_does_not_land_after_a_later_one(desk, server, database)
     arrived, release = threading.Event(), threading.Event()
     server.routes["/f"] = lambda _: arrived.set() or (release.wait(30) and Answer(200, b"old"))
     desk.configure(f"[assets.a]\nurl = '{server.url}/f'")
-    with database.connect() as other, registry_on(other, desk.registry.home, desk.registry.config) as registry:
+    with (
+        database.connect() as other,
+        registry_on(other, desk.registry.home, desk.registry.config, desk.registry.check) as registry,
+    ):
         slow = threading.Thread(target=fetch_asset, args=(registry, "a"))
         slow.start()
         assert arrived.wait(30)

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from support.http import Answer
-from waypost.errors import BadInputError, UnreachableError
+from waypost.errors import BadInputError, HeldError, UnreachableError
 from waypost.status import read_status
 
 PAGE = b"\n<!DOCTYPE html><html><body>Maintenance</body></html>"
@@ -40,19 +40,16 @@ BAD_SOURCES = [
     ("atlas", lambda body: body.replace(b"9999-12-31", b"soon", 1), "validTo has 'soon'"),
     ("atlas", lambda body: body.replace(b", Post;", b"; Post;", 1), "more values than the header|no traffic"),
     ("atlas", lambda body: body.replace(b";8500002;", b";8.5E+06;", 1), "whole number"),
-    ("atlas", first_half, "lost over a fifth"),
     ("gtfs", lambda body: body[:-300], "cut-off or damaged zip"),
     ("gtfs", lambda body: body[:-2000] + bytes(50) + body[-1950:], "damaged zip|not text|not readable|not continue"),
     ("gtfs", in_member("trips.txt", lambda _: None), "lacks trips.txt"),
     ("gtfs", in_member("stop_times.txt", lambda text: text.replace(b"stop_sequence", b"n")), "column stop_sequence"),
     ("gtfs", in_member("stop_times.txt", lambda text: text.replace(b'"2","0"', b'"x","0"', 1)), "stop_sequence that"),
-    ("gtfs", in_member("stop_times.txt", first_half), "lost over a fifth.*stop times"),
     ("gtfs", in_member("stops.txt", lambda text: text.replace(b'"850', b'"800')), "no Swiss stop"),
     ("osm", lambda body: body.replace(b"</osm>", REMARK), "Query timed out"),
     ("osm", lambda body: body[:-500], "cut off or damaged"),
     ("osm", lambda _: b'{"elements": []}', "neither OSM XML nor PBF"),
     ("osm", lambda _: b'<osm version="0.6"></osm>', "no stop"),
-    ("osm", lambda body: body[: body.index(b"<relation")] + b"</osm>", "lost over a fifth.*routes"),
     ("border", lambda _: b'{"type": "Point", "coordinates": [8, 47]}', "no polygon"),
     ("border", lambda body: body.replace(b"46.8", b"1200000", 3), "not WGS 84|not GeoJSON"),
     ("border", lambda _: b"[" * 100_000, "not GeoJSON"),
@@ -76,6 +73,25 @@ def test_each_bad_source_is_named_and_changes_nothing(published, subtests):
     assert published.run() == ("atlas_cached", "unchanged")
 
 
+@pytest.mark.parametrize(
+    ("role", "spoil", "what"),
+    [
+        ("atlas", first_half, "platforms"),
+        ("gtfs", in_member("stop_times.txt", first_half), "stop times"),
+        ("osm", lambda body: body[: body.index(b"<relation")] + b"</osm>", "routes"),
+    ],
+)
+def test_a_shrunken_source_is_held_until_a_whole_one_replaces_it(published, role, spoil, what):
+    digests, meta = published.digests(), published.file("data_meta")
+    published.serve(role, spoil(published.bodies[role]))
+    with pytest.raises(HeldError, match=rf"ch/{role} lost over a fifth of its rows: [\d,]+ {what}, against [\d,]+"):
+        published.run()
+    assert (published.digests(), published.file("data_meta")) == (digests, meta)
+    published.serve(role, published.bodies[role])
+    assert published.run() == ("atlas_cached", "unchanged")
+    assert published.value("SELECT count(*) FROM waypost.generations WHERE state = 'held'") == 0
+
+
 def test_an_expired_permalink_fails_the_run_rather_than_going_stale(published):
     published.server.answer("/gtfs", Answer(401))
     with pytest.raises(BadInputError, match=r"401 Unauthorized.*expired"):
@@ -93,13 +109,13 @@ def test_allow_shrink_accepts_a_smaller_source_as_the_new_normal(published):
 def test_a_shrunken_version_that_one_run_allowed_does_not_slip_through_another(published):
     published.serve("atlas", first_half(published.bodies["atlas"]))
     published.plan(allow_shrink=True)
-    with pytest.raises(BadInputError, match="ch/atlas lost over a fifth"):
+    with pytest.raises(HeldError, match="ch/atlas lost over a fifth"):
         published.run()
 
 
-def test_a_border_that_cuts_most_stops_off_is_refused(published):
+def test_a_border_that_cuts_most_stops_off_is_held(published):
     published.serve("border", b'{"type":"Polygon","coordinates":[[[6,45],[8,45],[8,48],[6,48],[6,45]]]}')
-    with pytest.raises(BadInputError, match="within the border lost over a fifth"):
+    with pytest.raises(HeldError, match="within the border lost over a fifth"):
         published.run()
 
 

@@ -4,7 +4,7 @@ from datetime import date
 from support.scene import NUMBER, built
 from waypost.samples.network import Platform, Point, Station
 from waypost.samples.official_files import atlas_row, write_atlas_rows
-from waypost.stops.build import artifacts_in
+from waypost.stops.chain import artifacts_in
 
 
 def facts(scene):

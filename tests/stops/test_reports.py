@@ -12,7 +12,7 @@ from waypost.stats.panels import figures
 from waypost.stats.pdf import render_pdf
 from waypost.stats.stops_sections import HEADLINE, stops_sections
 from waypost.stats.values import DASH
-from waypost.stops import reporting
+from waypost.stops import statistics
 
 MATCHED = "SELECT sloid FROM stops.stops_matched WHERE stop_type = 'matched'"
 PROBLEMS = (
@@ -69,13 +69,13 @@ def test_changes_are_the_differences_from_the_previous_run(published, tmp_path):
 
 def test_regenerating_counts_the_served_tables_and_keeps_every_other_key(job):
     with pytest.raises(RefusedError, match="No stops are published"):
-        reporting.regenerate(job.connection, job.home)
+        statistics.regenerate(job.connection, job.home)
     job.run()
     file, exported = job.home.data / "stats.json", job.file("stats")
     edited = exported | {"summary": {}, "mine": 1, "duplicates": "kept"}
     file.write_text(json.dumps(edited))
     (job.home.data / "stats_summary.pdf").unlink()
-    reporting.regenerate(job.connection, job.home)
+    statistics.regenerate(job.connection, job.home)
     again = job.file("stats")
     assert again["generated_at"] > exported["generated_at"]
     assert again == edited | {"summary": exported["summary"], "generated_at": again["generated_at"]}
@@ -83,7 +83,7 @@ def test_regenerating_counts_the_served_tables_and_keeps_every_other_key(job):
 
     job.connection.execute("DELETE FROM stops.problems WHERE problem_type = 'unmatched'")
     file.write_text("{")
-    reporting.regenerate(job.connection, job.home)
+    statistics.regenerate(job.connection, job.home)
     assert (job.file("stats")["problems"]["unmatched"], job.file("stats")["routes"]) == (0, exported["routes"])
     export_stats(job.connection, job.home)
     assert job.file("stats")["problems"]["unmatched"] == 0

@@ -6,9 +6,8 @@ import pytest
 
 from waypost import clock
 from waypost.errors import RefusedError
-from waypost.stops import reporting
-from waypost.stops.tables import LAYOUT
-from waypost.store import generations
+from waypost.lifecycle import publishing
+from waypost.stops import statistics
 
 
 def rename(job, name):
@@ -17,7 +16,7 @@ def rename(job, name):
         job.serve(role, job.bodies[role].replace(b"Post", name.encode()))
 
 
-def partitions(job):
+def stored_tables(job):
     return job.value(r"SELECT count(*) FROM pg_tables WHERE schemaname = 'stops_store' AND tablename ~ '_g\d+$'")
 
 
@@ -25,7 +24,7 @@ def test_every_step_can_run_again_before_and_after_publishing(published):
     digests = published.digests()
     refresh = published.plan(force_full_refresh=True)
     published.stage(refresh)
-    assert refresh.load_dynamic_tables() == {}
+    published.stage(refresh)
     published.finish(refresh)
     head = published.head
     published.finish(refresh)
@@ -39,11 +38,10 @@ def test_an_overtaken_run_cannot_publish_and_its_staging_goes(published):
     rename(published, "New")
     published.run()
     digests = published.digests()
-    for step in (overtaken.match_stops, overtaken.publish):
-        with pytest.raises(RefusedError, match="changed after this run planned"):
-            step()
+    with pytest.raises(RefusedError, match="changed after this run planned"):
+        published.finish(overtaken)
     assert published.digests() == digests
-    assert partitions(published) == 2 * 25
+    assert stored_tables(published) == 2 * 25
 
 
 def test_clearing_an_old_runs_last_tasks_leaves_the_newer_files(published):
@@ -62,9 +60,10 @@ def test_rollback_restores_tables_and_files_and_the_next_run_is_right(published)
     rename(published, "New")
     published.run()
     after = published.digests()
-    restored = generations.rollback(published.connection, LAYOUT)
-    reporting.export_statistics(published.connection, published.home, restored.id)
+    published.rollback()
     assert (published.digests(), published.file("data_meta")) == (before, meta)
+    assert published.run() == ("up_to_date", "rolled_back")
+    publishing.resume(published.connection, published.dataset)
     assert published.run() == ("complete", "atlas_changed")
     assert published.digests() == after
 
@@ -74,14 +73,14 @@ def test_storage_stays_flat(published):
     for name in ("A", "B", "C", "D"):
         rename(published, name)
         published.run()
-        sizes.append((partitions(published), len(list((published.home.artifacts / "stops").iterdir()))))
+        sizes.append((stored_tables(published), len(list((published.home.artifacts / "stops").iterdir()))))
     assert len(set(sizes)) == 1
 
 
 def test_a_replay_adds_a_past_days_statistics_and_publishes_nothing(published):
     def replay(days_ago):
         day = clock.today() - timedelta(days=days_ago)
-        return reporting.replay(published.connection, published.home, published.config, "backfill", day)
+        return statistics.replay(published.connection, published.home, published.config, "backfill", day)
 
     then = published.file("stats")
     published.connection.execute("UPDATE waypost.fetches SET finished_at = finished_at - interval '3 days'")

@@ -5,8 +5,9 @@ import pytest
 
 from support.http import LAST_MODIFIED, Answer
 from waypost import clock
-from waypost.stops import build, tables
-from waypost.store import generations
+from waypost.errors import RefusedError
+from waypost.lifecycle.tables import stored_in
+from waypost.stops import chain, tables
 
 STATIC, DYNAMIC = tables.names(tables.STATIC), tables.names(tables.DYNAMIC)
 
@@ -26,12 +27,12 @@ def test_the_three_run_types_give_identical_tables(job):
     assert job.server.bytes_sent("/atlas") == job.server.bytes_sent("/gtfs") == 0
     assert (job.record.tables_reused, job.record.tables_rewritten) == (STATIC, DYNAMIC)
     assert (len(STATIC), len(DYNAMIC)) == (7, 17)
-    stored_in = generations.stored_in(job.connection, job.head.id)
-    assert stored_in == dict.fromkeys(STATIC, first) | dict.fromkeys(DYNAMIC, job.head.id)
+    holders = stored_in(job.connection, job.head.id)
+    assert holders == dict.fromkeys(STATIC, first) | dict.fromkeys(DYNAMIC, job.head.id)
     assert job.digests() == digests
 
     assert job.run(force_full_refresh=True) == ("atlas_cached_bootstrap", "forced")
-    assert set(generations.stored_in(job.connection, job.head.id).values()) == {job.head.id}
+    assert set(stored_in(job.connection, job.head.id).values()) == {job.head.id}
     assert job.digests() == digests
 
 
@@ -85,7 +86,7 @@ def test_damaged_artifacts_are_rebuilt(published, damage):
 
 
 def test_new_rules_rebuild_everything(published, monkeypatch):
-    monkeypatch.setattr(build, "rules_digest", lambda: "an upgrade")
+    monkeypatch.setattr(chain, "rules_digest", lambda: "an upgrade")
     assert published.run() == ("complete", "rules_changed")
 
 
@@ -140,3 +141,11 @@ def test_timestamps_follow_their_events(published):
         assert ended < cached["last_overpass_query_at"] < cached["last_pipeline_data_import_ended_at"]
         assert cached["run_type"] == cached["last_run_type"] == published.record.run_type
     assert (published.home.data / "gtfs_atlas_stats.json").stat().st_mtime_ns == mapping_written
+
+
+def test_a_plan_from_before_an_upgrade_goes_no_further(published, monkeypatch):
+    planned = published.plan()
+    monkeypatch.setattr(chain, "rules_digest", lambda: "an upgrade")
+    with pytest.raises(RefusedError, match="upgraded after this run planned"):
+        published.finish(planned)
+    assert published.run() == ("complete", "rules_changed")

@@ -7,19 +7,19 @@ from dataclasses import replace
 
 import pytest
 
-from support.job import Job
+from support.job import STAGES, Job
 from support.linked import LinkedJob
 from support.object_storage import STORAGE, object_storage
 from support.places import QUIET_MONTH, Overture
 from waypost.config import Config
 from waypost.errors import RefusedError, UnreachableError
+from waypost.lifecycle import retention
+from waypost.lifecycle.drafts import Draft
 from waypost.paths import Home
-from waypost.registry import pruning
 from waypost.samples.network import Size, invent_network
 from waypost.samples.stops import write_sources
 from waypost.stats.export import read_stats
-from waypost.stops import reporting
-from waypost.stops.refresh import retire_old
+from waypost.stops import steps
 from waypost.store.blobs import Blobs
 from waypost.store.bucket import bucket_of
 from waypost.store.digests import spool
@@ -44,10 +44,11 @@ def keep(home, content):
 def test_stops_need_no_shared_disk(machine, database, connection, server, tmp_path):
     write_sources(invent_network(Size(60, 6, 4, 10), seed=1), tmp_path)
     job = Job(database, connection, machine(), server, tmp_path)
-    refresh = job.plan()
-    for step in ("prepare_static_tables", "match_stops", "link_routes", "load_dynamic_tables", "publish"):
-        getattr(replace(refresh, home=machine()), step)()
-    reporting.export_statistics(connection, machine(), refresh.generation_id)
+    generation = job.plan()
+    for stage in STAGES:
+        stage(Draft(database, machine(), generation))
+    steps.publish(Draft(database, machine(), generation), job.dataset)
+    job.dataset.export(connection, machine())
     assert read_stats(machine())["summary"]["atlas_platforms"] == job.value("SELECT count(*) FROM stops.atlas_stops")
 
     job.home, bucket = machine(), bucket_of(job.home)
@@ -59,7 +60,7 @@ def test_stops_need_no_shared_disk(machine, database, connection, server, tmp_pa
     for line in (b"\n", b"\n\n"):
         job.serve("osm", job.bodies["osm"] + line)
         job.run()
-    retire_old(database, machine())
+    retention.retire(connection, machine(), job.dataset)
     assert {name.split("-")[0] for name in first - set(bucket.written_at("artifacts/stops"))} == {
         "osm",
         "matches",
@@ -89,9 +90,10 @@ def test_a_places_delta_needs_no_shared_disk(machine, database, connection, tmp_
     assert elsewhere().reconcile() == []
     for number in elsewhere().plan_derived():
         elsewhere().derive(number)
-    counts = elsewhere().finish_derived()
-    assert elsewhere().publish().mode == "delta"
-    assert counts["links"]["kept"] > 10 * counts["links"]["recomputed"]
+    elsewhere().finish_derived()
+    elsewhere().publish()
+    assert job.contract.mode == "delta"
+    assert job.contract.derived.counts["links"].kept > 10 * job.contract.derived.counts["links"].recomputed
     job.assert_serves()
 
 
@@ -105,7 +107,7 @@ def test_a_damaged_blob_is_dropped_and_an_unnamed_one_pruned(machine, connection
     with pytest.raises(RefusedError, match="missing or damaged"):
         blobs.read(bad, "b")
     assert (blobs.is_intact(good), blobs.is_intact(bad)) == (True, False)
-    assert pruning.prune_blobs(connection, machine(), Config(housekeeping={"blob_grace_days": 0})) == 1
+    assert retention.prune_blobs(connection, machine(), Config(housekeeping={"blob_grace_days": 0})) == 1
     assert not blobs.is_intact(good)
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 
@@ -44,8 +45,44 @@ class Waypost:
         assert process.returncode == code, output
         return output
 
+    def use(self, connection):
+        """Instead of a private database."""
+        login = f"{connection.info.user}@{quote(connection.info.host, safe='')}"
+        self.environment["AIRFLOW_CONN_WAYPOST_DB"] = f"postgres://{login}/{connection.info.dbname}"
+
+    def run(self, dag_id, code=0, environment=None, **conf):
+        return self("run", dag_id, "--conf", json.dumps(conf), code=code, **environment or {})
+
     def refresh(self, code=0, environment=None, **conf):
-        return self("run", "stops_refresh", "--conf", json.dumps(conf), code=code, **environment or {})
+        return self.run("stops_refresh", code, environment, **conf)
+
+    def push(self, key, content, code=0):
+        (self.folder / "pushed").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self("push", key, "pushed", code=code)
+
+    def get(self, key, *options):
+        self("get", key, "-o", "got", *options)
+        return (self.folder / "got").read_bytes()
+
+    def dataset(self, name):
+        return self.status()["datasets"][name]
+
+    def held_because(self, name, dag_id=None):
+        """Runs it, which must hold its result and leave what is served."""
+        before = self.dataset(name)["generation"]
+        output, told = self.run(dag_id or name, code=1), self.dataset(name)
+        assert (told["state"], told["generation"], told["last_run"]["state"]) == ("held", before, "held"), output
+        assert told["reasons"][0] in output
+        return " ".join(told["reasons"])
+
+    def events(self, name):
+        """Airflow's, of one asset."""
+        query = "SELECT e.extra ->> 'cause' FROM asset_event e JOIN asset a ON a.id = asset_id WHERE name = %s"
+        with PrivatePostgres(self.home).running() as postgres, postgres.database("airflow").connect() as connection:
+            return [cause for (cause,) in connection.execute(f"{query} ORDER BY e.id", [name])]
+
+    def alerts(self, event):
+        return self.query(f"SELECT text FROM waypost.alerts WHERE event = '{event}' ORDER BY id").splitlines()
 
     def status(self):
         return json.loads(self("status", "--json"))

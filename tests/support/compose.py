@@ -12,9 +12,9 @@ import yaml
 
 from support.command import wait_for
 from waypost.local.postgres_installations import installations
-from waypost.local.processes import stop_all
 from waypost.local.server import free_port
 from waypost.paths import DEPLOYMENT
+from waypost.services.processes import stop_all
 
 SERVICES = yaml.safe_load((DEPLOYMENT / "docker-compose.yaml").read_text())["services"]
 _DATABASE_USER = "postgres" if os.geteuid() == 0 else None

@@ -4,15 +4,21 @@ import csv
 import io
 import tomllib
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 
 from google.protobuf import text_format
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
+from waypost import datasets
 from waypost.config import Config
+from waypost.errors import HeldError
+from waypost.feeds import runs
 from waypost.feeds.realtime import run_now
-from waypost.feeds.schedule import run_schedule
-from waypost.registry import catalog, runs, versioning
+from waypost.lifecycle import publishing, retention
+from waypost.lifecycle.planning import Idle
+from waypost.registry import catalog, pipeline_runs, versioning
+from waypost.status import read_status
 
 FEED = {
     "agency.txt": "agency_id,agency_name,agency_url,agency_timezone\nA,Lake Buses,https://example.org,Europe/Zurich\n",
@@ -71,6 +77,39 @@ def column(files, table, *names):
     return [row[names[0]] if len(names) == 1 else tuple(row[name] for name in names) for row in rows(files, table)]
 
 
+def with_rows(files, table, change):
+    """`change` is given the table's rows."""
+    before, text = rows(files, table), io.StringIO()
+    writer = csv.DictWriter(text, list(before[0]))
+    writer.writeheader()
+    writer.writerows(change(before))
+    return files | {f"{table}.txt": text.getvalue().encode()}
+
+
+def with_trips(files, tenths):
+    kept = {trip for nth, trip in enumerate(column(files, "trips", "trip_id")) if nth % 10 < tenths}
+    for table in ("trips", "stop_times"):
+        files = with_rows(files, table, lambda found: [row for row in found if row["trip_id"] in kept])
+    return {name: body for name, body in files.items() if name not in ("transfers.txt", "frequencies.txt")}
+
+
+def cut_short(files):
+    return with_rows(files, "stop_times", lambda found: found[:100])
+
+
+def swapped(files):
+    return with_rows(
+        files,
+        "stops",
+        lambda found: [row | {"stop_lat": row["stop_lon"], "stop_lon": row["stop_lat"]} for row in found],
+    )
+
+
+def between(files, first, last):
+    files = with_rows(files, "calendar", lambda found: [row | {"start_date": first, "end_date": last} for row in found])
+    return {name: body for name, body in files.items() if name != "calendar_dates.txt"}
+
+
 def realtime(entities="", timestamp=1_700_000_000):
     text = f'header {{ gtfs_realtime_version: "2.0" timestamp: {timestamp} }} {entities}'
     return text_format.Parse(text, FeedMessage()).SerializeToString()
@@ -90,15 +129,38 @@ class Desk:
         body = zipped(content) if isinstance(content, dict) else content
         return versioning.push(self.registry, key, [body.encode() if isinstance(body, str) else body])
 
-    def snapshot(self, pipeline):
-        run = runs.take_snapshot(self.connection, self.registry.config, pipeline)
-        runs.require_ready(self.registry.config, run)
-        return runs.begin(self.connection, replace(run, dag_run_id="test"))
+    def dataset(self, pipeline):
+        return datasets.named(self.registry.config, f"feed_{pipeline}")
+
+    def plan(self, pipeline):
+        return runs.plan(self.connection, self.dataset(pipeline), "test")
+
+    def finish(self, pipeline, planned):
+        if not isinstance(planned, Idle):
+            runs.build_and_publish(self.registry, self.connection, self.dataset(pipeline), planned.id)
+        retention.retire(self.connection, self.registry.home, self.dataset(pipeline))
+        return pipeline_runs.recent(self.connection, pipeline)[0]
 
     def run(self, pipeline):
         if self.registry.config.pipelines[pipeline].kind == "realtime":
             return run_now(self.registry, pipeline)
-        return run_schedule(self.registry, self.connection, self.snapshot(pipeline))
+        return self.finish(pipeline, self.plan(pipeline))
+
+    def approved(self, pipeline):
+        """For a test that replaces a feed with quite another."""
+        with suppress(HeldError):
+            return self.run(pipeline)
+        self.approve(pipeline)
+        return pipeline_runs.recent(self.connection, pipeline)[0]
+
+    def approve(self, pipeline):
+        publishing.approve(self.connection, self.registry.home, self.dataset(pipeline))
+
+    def rollback(self, pipeline, **options):
+        publishing.roll_back(self.connection, self.registry.home, self.dataset(pipeline), **options)
+
+    def status(self, pipeline):
+        return read_status(self.connection, self.registry.config)["datasets"][f"feed_{pipeline}"]
 
     def latest(self, key):
         return self.registry.blobs.read(catalog.latest_version(self.connection, key).digest, key)

@@ -1,16 +1,26 @@
 """The stops job's steps in the DAG's order, without Airflow's start-up time."""
 
 import json
+import re
 
-from waypost import clock
+from waypost import clock, datasets
 from waypost.config import Config
+from waypost.lifecycle import generations, publishing, retention
+from waypost.lifecycle.drafts import Draft
+from waypost.lifecycle.planning import Idle
 from waypost.registry.context import registry_on
+from waypost.registry.fetching import fetch_or_hold
 from waypost.samples.stops import FILES
-from waypost.stops import planning, reporting, sources
-from waypost.stops.record import Record
-from waypost.stops.refresh import Refresh, retire_old
+from waypost.stops import planning, steps
+from waypost.stops.record import Record, StopsOptions
 from waypost.stops.tables import LAYOUT
-from waypost.store import generations
+
+STAGES = (steps.prepare_static_tables, steps.match_stops, steps.link_routes, steps.load_dynamic_tables)
+
+
+def shifted(osm):
+    """A degree to the east."""
+    return re.sub(rb'lon="(\d+)', lambda found: b'lon="%d' % (int(found[1]) + 1), osm)
 
 
 def table_digests(connection):
@@ -28,30 +38,42 @@ class Job:
     def serve(self, role, body):
         self.server.serve(f"/{role}", body)
 
+    @property
+    def dataset(self):
+        return datasets.named(self.config, "stops")
+
     def plan(self, day=None, **conf):
-        options = planning.Options(**conf)
-        with registry_on(self.connection, self.home, self.config) as registry:
+        """The generation's id, or why there is none."""
+        options = StopsOptions(**conf)
+        with registry_on(self.connection, self.home, self.config, datasets.check_input) as registry:
             for role in FILES:
-                sources.fetch_source(registry, role, options.force_download, options.allow_shrink)
-        generation = planning.plan(self.connection, self.home, self.config, options, "test", day or clock.today())
-        return Refresh(self.database, self.home, generation.id)
+                fetch_or_hold(registry, f"ch/{role}", options.force_download, may_be_stale=role != "osm")
+        planned = planning.plan(self.connection, self.home, self.config, options, "test", day or clock.today())
+        return planned if isinstance(planned, Idle) else planned.id
 
-    def stage(self, refresh):
-        refresh.prepare_static_tables()
-        refresh.match_stops()
-        refresh.link_routes()
-        refresh.load_dynamic_tables()
+    def draft(self, generation):
+        return Draft(self.database, self.home, generation)
 
-    def finish(self, refresh):
-        self.stage(refresh)
-        refresh.publish()
-        retire_old(self.database, self.home)
-        reporting.export_statistics(self.connection, self.home, refresh.generation_id)
+    def stage(self, generation):
+        for stage in STAGES:
+            stage(self.draft(generation))
+
+    def finish(self, generation, allow_shrink=False):
+        self.stage(generation)
+        steps.publish(self.draft(generation), self.dataset, allow_shrink)
+        self.dataset.export(self.connection, self.home)
+        retention.retire(self.connection, self.home, self.dataset)
 
     def run(self, day=None, **conf):
         """The run type and its reason."""
-        self.finish(self.plan(day, **conf))
+        if isinstance(planned := self.plan(day, **conf), Idle):
+            return "up_to_date", planned.reason
+        self.finish(planned, conf.get("allow_shrink", False))
         return self.record.run_type, self.record.reason
+
+    def rollback(self, **options):
+        publishing.roll_back(self.connection, self.home, self.dataset, **options)
+        self.dataset.export(self.connection, self.home)
 
     @property
     def head(self):

@@ -5,10 +5,10 @@ import re
 import pyarrow.parquet as pq
 
 from support.places import PlacesJob
-from waypost.config import Config
-from waypost.places import held
-from waypost.places.derived import osm_features
+from waypost.datasets import check_input
+from waypost.overture import row_keys
 from waypost.registry.context import registry_on
+from waypost.registry.fetching import fetch_or_hold
 from waypost.samples.osm_places import write_osm_places
 
 
@@ -16,14 +16,15 @@ class LinkedJob(PlacesJob):
     def __init__(self, database, connection, home, overture, **settings):
         super().__init__(database, connection, home, overture, **{"search": True, "osm": "osm"} | settings)
         self.osm_file = home.work.with_name("source.osm")
+        self.assets = {"osm": {"url": str(self.osm_file)}}
         self.map()
 
     def map(self, edits=0):
         write_osm_places(self.overture.world.first, self.osm_file, 0.6, edits)
 
     def plan(self, day=None, **conf):
-        with registry_on(self.connection, self.home, Config(assets={"osm": {"url": str(self.osm_file)}})) as registry:
-            osm_features.fetch(registry, "osm")
+        with registry_on(self.connection, self.home, self.config, check_input) as registry:
+            fetch_or_hold(registry, "osm")
         return super().plan(day, **conf)
 
     def linkable(self):
@@ -34,7 +35,7 @@ class LinkedJob(PlacesJob):
         return self.connection.execute(query, (numbers,)).fetchall()
 
     def edges(self):
-        table = pq.read_table(held.artifacts_in(self.home).find(self.contract.derived.links_artifact).file("edges"))
+        table = pq.read_table(row_keys.artifacts_in(self.home).find(self.contract.derived.links_artifact).file("edges"))
         return list(zip(table["id"].to_pylist(), table["osm"].to_pylist(), strict=True))
 
 

@@ -1,20 +1,24 @@
 """The places job's steps in the DAG's order, on a generated mirror, and an oracle that shares no code with it."""
 
+import json
 import struct
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from psycopg.rows import dict_row
 
-from waypost.config import PlacesConfig
-from waypost.places import discovery, preflight, reporting, retention
-from waypost.places.contract import Contract
-from waypost.places.refresh import Refresh
-from waypost.places.tables import LAYOUT
+from waypost import datasets
+from waypost.config import Config
+from waypost.lifecycle import generations, publishing, retention, tables
+from waypost.lifecycle.planning import Idle
+from waypost.overture import discovery
+from waypost.places import planning, steps
+from waypost.places.contract import Contract, PlacesOptions
+from waypost.places.derivation import Derivation
 from waypost.samples.overture_mirror import PLACES_FOLDER, Mirror
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn, World
-from waypost.store import generations
 
 WORLD_BOX = (8.0, 47.0, 8.5, 47.4)
 AREA = (8.0, 47.0, 8.4, 47.4)
@@ -78,16 +82,41 @@ def assert_serves(connection, expected):
             assert found[place_id][name] == value, f"{name} of {place_id} is {found[place_id][name]!r}, not {value!r}"
 
 
+@dataclass(frozen=True)
+class Planned:
+    """Calls each step with a draft of its own, as the tasks do."""
+
+    job: "PlacesJob"
+    home: object
+    generation_id: int
+
+    def draft(self):
+        return Derivation(self.job.database, self.home, self.generation_id)
+
+    def pending_partitions(self):
+        return self.draft().pending_partitions()
+
+    def publish(self):
+        steps.publish(self.draft(), self.job.dataset)
+
+    def __getattr__(self, step):
+        return lambda *arguments: getattr(steps, step)(self.draft(), *arguments)
+
+
 class PlacesJob:
     def __init__(self, database, connection, home, overture, **settings):
         self.database, self.connection, self.home, self.overture = database, connection, home, overture
-        mirror = overture.mirror
+        mirror, self.assets = overture.mirror, {}
         self.settings = {"catalog": str(mirror.catalog), "changelog": str(mirror.changelog), "area": AREA}
         self.settings |= {"partition_rows": 400, "search": False} | settings
 
     @property
     def config(self):
-        return PlacesConfig(**self.settings)
+        return Config(places=self.settings, assets=self.assets)
+
+    @property
+    def dataset(self):
+        return datasets.named(self.config, "places")
 
     @property
     def head(self):
@@ -97,12 +126,17 @@ class PlacesJob:
     def contract(self):
         return Contract.of(self.head)
 
+    def configure(self, waypost, more=""):
+        lines = [f"places.{key} = {json.dumps(value)}" for key, value in self.settings.items()]
+        lines += [f"assets.{key}.url = {json.dumps(asset['url'])}" for key, asset in self.assets.items()]
+        (waypost.folder / "waypost.toml").write_text("\n".join([*lines, more]))
+
     def plan(self, day=None, **conf):
-        options = discovery.Options(**conf)
-        planned = discovery.discover(self.config, options, day, self.head and self.contract.release)
+        options = PlacesOptions(**conf)
+        planned = discovery.discover(self.config.places, options.release, day, self.head and self.contract.release)
         if isinstance(planned, discovery.Target):
-            planned = preflight.plan(self.connection, self.home, self.config, options, planned, "test")
-        return planned if isinstance(planned, discovery.NothingToDo) else Refresh(self.database, self.home, planned.id)
+            planned = planning.plan(self.connection, self.home, self.config.places, options, planned.release, "test")
+        return planned if isinstance(planned, Idle) else Planned(self, self.home, planned.id)
 
     def load(self, refresh):
         for number in refresh.pending_partitions():
@@ -121,23 +155,25 @@ class PlacesJob:
             refresh.reconcile()
         self.derive(refresh)
         refresh.publish()
+        self.dataset.export(self.connection, self.home)
         self.clean_up()
-        retention.purge_closed_rows(self.connection)
-        reporting.export_statistics(self.connection, self.home)
 
     def clean_up(self):
-        retention.clean_up(self.connection, self.home, self.config.keep_releases)
+        retention.retire(self.connection, self.home, self.dataset)
 
     def run(self, day=None, **conf):
         """`delta`, the reason for a snapshot, or the reason for doing nothing."""
         planned = self.plan(day, **conf)
-        if isinstance(planned, discovery.NothingToDo):
+        if isinstance(planned, Idle):
             return planned.reason
         self.finish(planned)
-        return self.contract.fallback_reason or self.contract.mode
+        return self.head.plan["fallback_reason"] or self.head.plan["mode"]
 
-    def rollback(self):
-        generations.rollback(self.connection, LAYOUT)
+    def rollback(self, **options):
+        publishing.roll_back(self.connection, self.home, self.dataset, **options)
+
+    def resume(self):
+        publishing.resume(self.connection, self.dataset)
 
     def value(self, query):
         return self.connection.execute(query).fetchone()[0]
@@ -176,7 +212,7 @@ def _changelog_of_another_base(_, overture):
 
 def _in_the_database(statement):
     def arrange(job, overture):
-        stored_in = generations.stored_in(job.connection, job.head.id)
+        stored_in = tables.stored_in(job.connection, job.head.id)
         job.connection.execute(
             statement.format(**{name: f"places_store.{name}_g{at}" for name, at in stored_in.items()})
         )

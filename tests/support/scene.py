@@ -10,7 +10,7 @@ from waypost.samples.network import Platform, Point, Station
 from waypost.samples.official_files import atlas_row, write_atlas_rows
 from waypost.samples.osm_file import node_xml, relation_xml, tags_xml, write_osm_xml
 from waypost.samples.stops import FILES, write_border
-from waypost.stops.build import Build, parse_source
+from waypost.stops.chain import Chain, parse_source
 from waypost.store.digests import digest_of
 from waypost.store.duck import duck_session
 
@@ -40,7 +40,7 @@ def built(home, files, day=DAY, tolerance=250):
     for role, path in files.items():
         parse_source(home, role, digests[role], path)
     with duck_session(home) as duck:
-        for artifact in Build(home, digests, day, tolerance).results():
+        for artifact in Chain(home, digests, day, tolerance).results():
             artifact.attach(duck)
         yield duck
 

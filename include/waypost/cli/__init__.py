@@ -3,11 +3,11 @@
 import signal
 import sys
 
-from waypost.cli import data, running
+from waypost.cli import assets, data, datasets, running
 from waypost.cli.base import waypost
 from waypost.errors import WaypostError
 
-__all__ = ["data", "main", "running"]
+__all__ = ["assets", "data", "datasets", "main", "running"]
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

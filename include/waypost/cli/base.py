@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from waypost.local.deployment import Deployment
 
 PASSES_ON = {"ignore_unknown_options": True}
+AS_JSON = click.option("--json", "as_json", is_flag=True, help="For programs.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

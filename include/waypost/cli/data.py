@@ -1,4 +1,4 @@
-"""The commands that read or change what is published."""
+"""The commands that look into the data."""
 
 import json
 import os
@@ -6,31 +6,10 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 
-from waypost.cli.base import PASSES_ON, keep_pandas_out, opened_deployment, waypost
-from waypost.paths import config_path
-
-
-@waypost.command()
-@click.option("--json", "as_json", is_flag=True, help="For programs.")
-def status(as_json: bool) -> None:
-    """Show what is published, how fresh it is, and why."""
-    from waypost.config import load_config_if_any
-    from waypost.status import empty_status, read_status, render_status
-    from waypost.store.migrations import is_initialised, migrate
-
-    config = load_config_if_any(config_path())
-    document = empty_status()
-    with opened_deployment() as deployment:
-        if not deployment.is_unused:
-            with deployment.database().connect() as connection:
-                if is_initialised(connection):
-                    migrate(connection)
-                    document = read_status(connection, config)
-    click.echo(json.dumps(document, indent=2, ensure_ascii=False) if as_json else render_status(document))
+from waypost.cli.base import AS_JSON, PASSES_ON, keep_pandas_out, opened_deployment, waypost
 
 
 @waypost.command()
@@ -54,36 +33,11 @@ def fingerprint(feed: Path, ignore_non_spec: bool, feed_path: str | None, partia
 
 
 @waypost.command()
-@click.argument("key")
-@click.argument("file", type=click.File("rb"))
-@click.option("--json", "as_json", is_flag=True, help="For programs.")
-def push(key: str, file: BinaryIO, as_json: bool) -> None:
-    """Make FILE the latest version of an asset, if it is new."""
-    keep_pandas_out()
-    from waypost.config import load_config
-    from waypost.registry import versioning
-    from waypost.registry.context import registry_on
-
-    config = load_config(config_path())
-    config.asset(key)
-    with (
-        opened_deployment() as deployment,
-        deployment.database().connect() as connection,
-        registry_on(connection, deployment.home, config) as registry,
-    ):
-        answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
-    for warning in answer["warnings"]:
-        click.echo(f"Warning: {warning}", err=True)
-    plain = f"{key}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
-    click.echo(json.dumps(answer) if as_json else plain)
-
-
-@waypost.command()
 @click.argument("query")
 @click.option("--near", nargs=2, type=float, metavar="LON LAT", help="Rank nearer places higher.")
 @click.option("--meaning", nargs=4, type=float, metavar="W S E N", help="Search by meaning within this box.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
-@click.option("--json", "as_json", is_flag=True, help="For programs.")
+@AS_JSON
 def search(
     query: str,
     near: tuple[float, float] | None,
@@ -100,32 +54,12 @@ def search(
     with opened_deployment() as deployment, deployment.database().connect() as connection:
         migrate(connection)
         if meaning:
-            from waypost.places.derived.embeddings import search_by_meaning
+            from waypost.places.embeddings import search_by_meaning
 
             found = search_by_meaning(connection, query, meaning, limit)
         else:
             found = search_by_name(connection, query, near, limit)
     click.echo(json.dumps(found, indent=2, ensure_ascii=False) if as_json else render_results(found))
-
-
-@waypost.command()
-@click.argument("job", type=click.Choice(["stops", "places"]))
-def rollback(job: str) -> None:
-    """Serve the generation before the published one again."""
-    from waypost.rollback import roll_back
-
-    with opened_deployment() as deployment, deployment.database().connect() as connection:
-        roll_back(connection, deployment.home, job, click.echo)
-
-
-@waypost.command()
-def adopt_blobs() -> None:
-    """Tie the stored blobs to this database, when their own is gone for good."""
-    from waypost.store.ownership import open_store
-
-    with opened_deployment() as deployment, deployment.database().connect() as connection:
-        open_store(connection, deployment.home, adopt=True)
-    click.echo("The blobs belong to this database. Those that it does not name go after their grace period.")
 
 
 @waypost.group()
@@ -137,12 +71,12 @@ def stats() -> None:
 def regenerate() -> None:
     """Count `summary` and `problems` again from the database, and rebuild the PDF."""
     keep_pandas_out()
-    from waypost.stops import reporting
+    from waypost.stops import statistics
     from waypost.store.migrations import migrate
 
     with opened_deployment() as deployment, deployment.database().connect() as connection:
         migrate(connection)
-        reporting.regenerate(connection, deployment.home)
+        statistics.regenerate(connection, deployment.home)
         click.echo(f"Wrote stats.json and stats_summary.pdf in {deployment.home.data}")
 
 

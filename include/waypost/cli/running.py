@@ -1,6 +1,7 @@
 """The commands that set Waypost up and run it."""
 
 import json
+import os
 import sys
 from datetime import datetime
 from typing import Any
@@ -11,8 +12,11 @@ from waypost import clock
 from waypost.cli.base import PASSES_ON, opened_deployment, waypost
 from waypost.errors import RefusedError
 from waypost.paths import DEPLOYMENT, config_path
+from waypost.services.commands import AIRFLOW, SERVICES, command_of
 
-_SERVICE = click.Choice(["api-server", "scheduler", "dag-processor", "triggerer", "host", "worker"])
+_SERVICE = click.Choice(list(SERVICES))
+# A worker that is asked to stop first finishes its tasks.
+_WORKER_GRACE_SECONDS = 600
 
 
 def _json_object(_context: click.Context, _parameter: click.Parameter, text: str) -> dict[str, Any]:
@@ -65,7 +69,7 @@ def up(port: int) -> None:
 @click.option("--conf", default="{}", callback=_json_object, metavar="JSON", help="The run's parameters.")
 @click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="Run for a past day, as a backfill would.")
 def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
-    """Run a DAG once and show its progress. Exits with 1 if it fails."""
+    """Run a DAG once and show its progress. Exits with 1 if it fails, or its result is held."""
     from waypost.local.runner import RunRequest, run_dag
 
     if day and day.date() >= clock.today():
@@ -83,21 +87,42 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def service(name: str, serve_logs: bool, arguments: tuple[str, ...]) -> None:
     """Run one service of `up`, or a Celery worker. Arguments go to Airflow's command."""
-    from waypost.local.services import run_alone
+    from waypost.services.processes import run_in_foreground
 
+    command = [*command_of(name, serve_logs), *arguments]
     with opened_deployment() as deployment:
-        sys.exit(run_alone(deployment, name, arguments, serve_logs))
+        if name == "worker":
+            sys.exit(run_in_foreground(command, deployment.worker_environment(), _WORKER_GRACE_SECONDS))
+        # Airflow would otherwise make one up, and write it to its log.
+        deployment.admin_password()
+        sys.exit(run_in_foreground(command, deployment.airflow_environment()))
+
+
+@waypost.command()
+def host() -> None:
+    """Run the registry host beside an Airflow of your own, with that Airflow's settings."""
+    os.execv(sys.executable, command_of("host"))
 
 
 @waypost.command()
 @click.argument("name", type=_SERVICE)
 def health(name: str) -> None:
     """Exit with 1 unless the service is at work."""
-    from waypost.local.health import is_healthy
+    from waypost.local.deployment import server_url
+    from waypost.services.health import airflow_sees, worker_answers
+    from waypost.store.database import is_locked
 
     with opened_deployment() as deployment:
-        if not is_healthy(deployment, name):
-            raise RefusedError(f"The {name} is not healthy.")
+        if name == "host":
+            # Of several hosts one leads, and the others are well while it does.
+            with deployment.database().connect() as connection:
+                is_healthy = is_locked(connection, "host")
+        elif name == "worker":
+            is_healthy = worker_answers(deployment.worker_environment())
+        else:
+            is_healthy = airflow_sees(name, deployment.environ, server_url(deployment.home))
+    if not is_healthy:
+        raise RefusedError(f"The {name} is not healthy.")
     click.echo(f"The {name} is healthy.")
 
 
@@ -114,8 +139,7 @@ def login() -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def airflow(arguments: tuple[str, ...]) -> None:
     """Run Airflow's own command line with Waypost's settings."""
-    from waypost.local.processes import run_in_foreground
-    from waypost.local.services import AIRFLOW
+    from waypost.services.processes import run_in_foreground
 
     with opened_deployment() as deployment:
         sys.exit(run_in_foreground([*AIRFLOW, *arguments], deployment.airflow_environment()))

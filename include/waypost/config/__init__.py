@@ -20,6 +20,7 @@ __all__ = [
     "Config",
     "PipelineConfig",
     "PlacesConfig",
+    "config_or_problem",
     "describe_invalid",
     "load_config",
     "load_config_if_any",
@@ -68,6 +69,14 @@ def load_config(path: Path) -> Config:
 
 def load_config_if_any(path: Path) -> Config:
     return load_config(path) if path.is_file() else Config()
+
+
+def config_or_problem(path: Path) -> tuple[Config, str | None]:
+    """What is published stays worth seeing, and rolling back, while someone has broken the configuration."""
+    try:
+        return load_config_if_any(path), None
+    except RefusedError as error:
+        return Config(), str(error)
 
 
 @lru_cache(maxsize=2)

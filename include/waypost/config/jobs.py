@@ -72,6 +72,7 @@ class HousekeepingConfig(Section):
 
 class AlertsConfig(Section):
     connection: str = "waypost_alerts"
+    stale_after_hours: float = Field(default=36, gt=0)
 
 
 class ConsoleConfig(Section):

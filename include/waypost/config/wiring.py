@@ -10,7 +10,6 @@ from waypost.config.assets import AssetConfig, Format
 from waypost.config.pipelines import FEED_TYPES, SLOT_FORMATS, PipelineConfig
 
 ID_MAP = "id_map"
-JOB_DAGS = ("stops_refresh", "places_refresh", "housekeeping")
 _REALTIME_DEFAULTS = {"timeout_seconds": 10, "max_download_seconds": 30}
 _SMALL_FORMAT_BYTES = 64 * 2**20
 
@@ -46,13 +45,9 @@ class Wiring:
         for bindings in self.bindings.values():
             for binding in bindings:
                 self.listeners[binding.asset].append(binding)
-        self._refuse_cycles()
+        self.upstream_first = self._order()
         self.assets |= {key: self._effective(key, asset) for key, asset in assets.items()}
         self.vendors = {name: self._vendors(name, pipeline) for name, pipeline in pipelines.items()}
-
-    @property
-    def dag_ids(self) -> list[str]:
-        return [dag_id(name) for name, pipeline in self.pipelines.items() if pipeline.kind == "schedule"]
 
     def outputs(self, pipeline: str) -> list[str]:
         return [key for key, producer in self.producers.items() if producer == pipeline]
@@ -89,13 +84,13 @@ class Wiring:
             bindings.append(Binding(name, ID_MAP, output_key(upstream[0], ID_MAP), False, False))
         return bindings
 
-    def _refuse_cycles(self) -> None:
+    def _order(self) -> list[str]:
         needs = {
             name: {self.producers[binding.asset] for binding in bindings if binding.asset in self.producers}
             for name, bindings in self.bindings.items()
         }
         try:
-            TopologicalSorter(needs).prepare()
+            return list(TopologicalSorter(needs).static_order())
         except CycleError as error:
             raise ValueError(f"pipelines feed each other in a circle: {', '.join(error.args[1])}") from None
 

@@ -8,9 +8,10 @@ from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
-from airflow.models.dag import DagModel
 from anyio import to_thread
 from fastapi import Depends, HTTPException, Request
+
+from waypost.orchestration.airflow_internals import team_of
 
 
 async def logged_in(request: Request) -> BaseUser:
@@ -46,7 +47,7 @@ def can_push(user: BaseUser) -> bool:
 
 
 def can_run(user: BaseUser, dag_id: str) -> bool:
-    dag = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
+    dag = DagDetails(id=dag_id, team_name=team_of(dag_id))
     return get_auth_manager().is_authorized_dag(
         method="POST", access_entity=DagAccessEntity.RUN, details=dag, user=user
     )

@@ -9,16 +9,16 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from waypost.console import access, assets_api, files, jobs_api, metrics, places_api
+from waypost.console import access, assets_api, datasets_api, files, metrics, places_api
 from waypost.console.pages import manual, overview, places, problems, registry, stops
 from waypost.console.rendering import error_page
-from waypost.errors import BadInputError, BusyError, TooLargeError, UnreachableError, WaypostError
+from waypost.errors import BadInputError, BusyError, NoVersionError, TooLargeError, UnreachableError, WaypostError
 
 app = FastAPI(title="Waypost", openapi_url=None)
 # These two have rules of their own: a public asset, and the metrics token.
 app.include_router(assets_api.router)
 app.include_router(metrics.router)
-for _routes in (overview, stops, problems, places, registry, manual, files, jobs_api, places_api):
+for _routes in (overview, stops, problems, places, registry, manual, files, datasets_api, places_api):
     app.include_router(_routes.router, dependencies=[Depends(access.may_read)])
 
 
@@ -37,7 +37,7 @@ def _refusal(request: Request, error: HTTPException) -> Response:
 def _known_failure(request: Request, error: WaypostError) -> Response:
     if isinstance(error, BusyError):
         return _failure(request, 429, str(error), {"Retry-After": str(math.ceil(error.retry_after))})
-    statuses = {TooLargeError: 413, BadInputError: 422, UnreachableError: 503}
+    statuses = {NoVersionError: 404, TooLargeError: 413, BadInputError: 422, UnreachableError: 503}
     return _failure(
         request, next((code for kind, code in statuses.items() if isinstance(error, kind)), 409), str(error)
     )

@@ -1,14 +1,15 @@
-"""Push a version of an asset, and get its latest."""
+"""Push a version of an asset, and get any that is kept."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from anyio import from_thread
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from waypost.console import access, resources
 from waypost.errors import RefusedError
+from waypost.lifecycle.generations import held_output
 from waypost.paths import Home
 from waypost.registry import catalog, versioning
 from waypost.store.blobs import Blobs
@@ -44,6 +45,31 @@ def push(key: str, request: Request, response: Response) -> dict[str, Any]:
     return answer
 
 
+@router.get("/{key:path}/versions", dependencies=[Depends(access.may_read)])
+def versions(
+    key: str, limit: Annotated[int, Query(ge=1, le=1000)] = 100, before: int | None = None
+) -> list[dict[str, Any]]:
+    with resources.connect() as connection:
+        if key not in resources.config_or_problem()[0].wiring.assets:
+            catalog.find_version(connection, key)
+        return [version.described() for version in catalog.recent_versions(connection, key, limit, before)]
+
+
+@router.api_route("/{key:path}/versions/{number:int}", methods=["GET", "HEAD"], dependencies=[Depends(access.may_read)])
+def version(key: str, number: int, request: Request) -> Response:
+    """Even of a public asset this needs a login, since an earlier version may have been withdrawn."""
+    with resources.connect() as connection:
+        found = catalog.find_version(connection, key, number)
+    return _file(request, key, found.digest, {"X-Waypost-Version": str(found.id)})
+
+
+@router.get("/{key:path}/held", dependencies=[Depends(access.may_read)])
+def held(key: str, request: Request) -> Response:
+    with resources.connect() as connection:
+        digest = held_output(connection, key)
+    return _file(request, key, digest, {})
+
+
 @router.api_route("/{key:path}/latest", methods=["GET", "HEAD"])
 def latest(key: str, request: Request) -> Response:
     try:
@@ -54,21 +80,20 @@ def latest(key: str, request: Request) -> Response:
         raise
     if not (asset and asset.public):
         access.may_read(from_thread.run(access.logged_in, request))
+    if request.query_params.keys() & {"version", "at"}:
+        raise HTTPException(400, "`latest` is always the latest. Ask for /versions/N instead.")
     with resources.connect() as connection:
-        version = catalog.latest_version(connection, key)
-    if version is None:
-        raise HTTPException(404, f"{key} has no version.")
-    headers = {
-        "ETag": f'"{version.digest}"',
-        "Cache-Control": "public, no-cache" if asset and asset.public else "private, no-cache",
-        "X-Waypost-Version": str(version.id),
-        "X-Content-Type-Options": "nosniff",
-    }
-    if asset and asset.public:
-        headers["Access-Control-Allow-Origin"] = "*"
+        found = catalog.latest_version(connection, key) or catalog.find_version(connection, key)
+    public = {"Cache-Control": "public, no-cache", "Access-Control-Allow-Origin": "*"} if asset and asset.public else {}
+    return _file(request, key, found.digest, {"X-Waypost-Version": str(found.id)} | public)
+
+
+def _file(request: Request, key: str, digest: str, given: dict[str, str]) -> Response:
+    asset = resources.config_or_problem()[0].wiring.assets.get(key)
+    headers = {"ETag": f'"{digest}"', "Cache-Control": "private, no-cache", "X-Content-Type-Options": "nosniff"} | given
     known = {tag.strip().removeprefix("W/") for tag in request.headers.get("If-None-Match", "").split(",")}
     if known & {headers["ETag"], "*"}:
         return Response(status_code=304, headers=headers)
     media_type, suffix = _FILE_TYPES.get((asset and asset.format) or "", ("application/octet-stream", ""))
-    path = Blobs(Home.from_environment()).intact_path(version.digest, key)
+    path = Blobs(Home.from_environment()).intact_path(digest, key)
     return FileResponse(path, headers=headers, media_type=media_type, filename=key.replace("/", "_") + suffix)

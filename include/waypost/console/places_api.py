@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from waypost.console import resources
-from waypost.places.derived.embeddings import search_by_meaning
+from waypost.places.embeddings import search_by_meaning
 from waypost.places.searching import search_by_name
 
 router = APIRouter(prefix="/api/places")

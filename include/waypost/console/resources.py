@@ -7,13 +7,16 @@ from typing import Any
 
 from psycopg_pool import ConnectionPool
 
+from waypost import config as configuration
 from waypost.config import Config, load_config_if_any
-from waypost.errors import RefusedError
+from waypost.datasets import check_input
+from waypost.orchestration.airflow_internals import copy_states
 from waypost.orchestration.connections import waypost_database
 from waypost.paths import Home, config_path
 from waypost.registry.context import Registry
 from waypost.stats.export import read_stats
-from waypost.store.database import Connection, snapshot
+from waypost.status import read_status
+from waypost.store.database import Connection, consistent_read
 from waypost.store.files import scratch_folder
 from waypost.store.ownership import open_store
 
@@ -26,11 +29,7 @@ def config() -> Config:
 
 
 def config_or_problem() -> tuple[Config, str | None]:
-    """What is published stays worth seeing while someone has broken the configuration."""
-    try:
-        return config(), None
-    except RefusedError as error:
-        return Config(), str(error)
+    return configuration.config_or_problem(config_path())
 
 
 def stats() -> dict[str, Any]:
@@ -39,11 +38,21 @@ def stats() -> dict[str, Any]:
 
 @contextmanager
 def reading() -> Iterator[Connection]:
-    with connect() as connection, snapshot(connection):
+    with connect() as connection, consistent_read(connection):
         # Compiling a query takes longer than any page may.
         connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '32MB'")
         connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         yield connection
+
+
+@contextmanager
+def with_status() -> Iterator[tuple[Connection, dict[str, Any]]]:
+    """Waypost's tables first catch up with Airflow, so that they are right even where no host runs."""
+    current = config_or_problem()[0]
+    with connect() as connection:
+        copy_states(connection, current)
+    with reading() as connection:
+        yield connection, read_status(connection, current)
 
 
 @contextmanager
@@ -56,7 +65,7 @@ def connect() -> Iterator[Connection]:
 def registry() -> Iterator[Registry]:
     home = Home.from_environment()
     with scratch_folder(home) as scratch:
-        yield Registry(connect, home, config(), scratch)
+        yield Registry(connect, home, config(), scratch, check_input)
 
 
 @cache

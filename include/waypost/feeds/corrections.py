@@ -4,13 +4,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from waypost.feeds.tables import Tables
+from waypost.feeds.tables import FeedTables
 from waypost.gtfs import spec
 from waypost.gtfs.overrides import Overrides
 from waypost.store.duck import quoted
 
 
-def apply_overrides(tables: Tables, overrides: Overrides) -> dict[str, Any]:
+def apply_overrides(tables: FeedTables, overrides: Overrides) -> dict[str, Any]:
     table = overrides.table
     key, *fields = spec.TABLES[table].columns
     held = f"SELECT {key} FROM {tables.name(table)}"

@@ -1,9 +1,8 @@
 """Does every reference of a feed lead somewhere?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from waypost.feeds.tables import Tables
+from waypost.feeds.tables import FeedTables
 from waypost.gtfs import ids, spec
 from waypost.gtfs.reader import require_files
 from waypost.store.duck import quoted
@@ -11,26 +10,20 @@ from waypost.store.duck import quoted
 _EXAMPLES = 5
 
 
-@dataclass(frozen=True)
-class Findings:
-    errors: list[str]
-    warnings: list[str]
-
-
-def check(tables: Tables) -> Findings:
-    """Raises BadInputError if a core file is missing."""
+def check(tables: FeedTables) -> tuple[list[str], list[str]]:
+    """The errors and the warnings. Raises BadInputError if a core file is missing."""
     columns = tables.columns()
     files = [
         spec.LOCATIONS if table == ids.LOCATIONS_TABLE else f"{table}.txt" for table in columns if tables.count(table)
     ]
     require_files(files)
-    return Findings(
+    return (
         [*_dangling(tables), *_empty_references(tables), *_timezones(tables)],
         [*_repeated_keys(tables), *_untimed_ends(tables)],
     )
 
 
-def _dangling(tables: Tables) -> Iterator[str]:
+def _dangling(tables: FeedTables) -> Iterator[str]:
     for mention in tables.mentions():
         if mention.is_in_spec and not mention.defines:
             column = quoted(mention.column)
@@ -46,7 +39,7 @@ def _dangling(tables: Tables) -> Iterator[str]:
                 )
 
 
-def _empty_references(tables: Tables) -> Iterator[str]:
+def _empty_references(tables: FeedTables) -> Iterator[str]:
     columns = tables.columns()
     needed = {table: [name for name in names if name.endswith("_id")] for table, names in spec.CORE_COLUMNS.items()}
     if tables.count("agency") > 1:
@@ -60,14 +53,14 @@ def _empty_references(tables: Tables) -> Iterator[str]:
                 yield f"{table}.txt: {empty:,} rows have no {name}."
 
 
-def _timezones(tables: Tables) -> Iterator[str]:
+def _timezones(tables: FeedTables) -> Iterator[str]:
     if "agency_timezone" in tables.columns()["agency"]:
         zones = tables.duck.value("SELECT list_sort(list_distinct(list(agency_timezone))) FROM agency")
         if len(zones) > 1:
             yield f"agency.txt: the agencies are in different time zones ({', '.join(zones)}), but a feed has one."
 
 
-def _repeated_keys(tables: Tables) -> Iterator[str]:
+def _repeated_keys(tables: FeedTables) -> Iterator[str]:
     for table, columns in tables.columns().items():
         key = [name for name in spec.TABLES[table].key if name in columns] if table in spec.TABLES else []
         if key:
@@ -77,7 +70,7 @@ def _repeated_keys(tables: Tables) -> Iterator[str]:
                 yield f"{table}.txt: {count:,} rows repeat the {', '.join(key)} of another."
 
 
-def _untimed_ends(tables: Tables) -> Iterator[str]:
+def _untimed_ends(tables: FeedTables) -> Iterator[str]:
     """Removing a terminus can leave a trip that starts or ends at an interpolated stop."""
     times = [name for name in tables.columns()["stop_times"] if name in spec.TIMES]
     timed = f"coalesce({', '.join(times)}) NOT NULL" if times else "false"

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from waypost import clock
 from waypost.feeds.renaming import choose_renames, renamed
-from waypost.feeds.tables import Tables
+from waypost.feeds.tables import FeedTables
 from waypost.gtfs import spec
 from waypost.store.duck import quoted
 
@@ -22,7 +22,7 @@ def default_prefixes(keys: list[str]) -> dict[str, str]:
     }
 
 
-def name_agencies(sources: Mapping[str, Tables], prefixes: Mapping[str, str]) -> None:
+def name_agencies(sources: Mapping[str, FeedTables], prefixes: Mapping[str, str]) -> None:
     """With several agencies, the agency_id that a feed of one could leave out is needed everywhere."""
     own: dict[str, str | None] = {}
     for key, source in sources.items():
@@ -40,7 +40,7 @@ def name_agencies(sources: Mapping[str, Tables], prefixes: Mapping[str, str]) ->
 
 
 def merge(
-    merged: Tables, sources: Mapping[str, Tables], prefixes: Mapping[str, str], always: Mapping[str, str]
+    merged: FeedTables, sources: Mapping[str, FeedTables], prefixes: Mapping[str, str], always: Mapping[str, str]
 ) -> dict[str, Any]:
     """Returns what was renamed and left out, by feed."""
     duck = merged.duck
@@ -69,7 +69,7 @@ def merge(
     return report
 
 
-def _append(merged: Tables, source: Tables, table: str, number: int) -> int:
+def _append(merged: FeedTables, source: FeedTables, table: str, number: int) -> int:
     """Returns the number of rows left out because an earlier feed has their key."""
     duck, columns, held = merged.duck, source.columns()[table], merged.columns().get(table)
     rows = renamed(source, table, number)
@@ -98,7 +98,7 @@ def _append(merged: Tables, source: Tables, table: str, number: int) -> int:
     return source.count(table) - added
 
 
-def _one_timezone(merged: Tables) -> None:
+def _one_timezone(merged: FeedTables) -> None:
     """A feed has one. Names for the same clocks become the first feed's, and the integrity check meets the others."""
     if "agency_timezone" not in merged.columns().get("agency", ()):
         return
@@ -119,7 +119,7 @@ def _show_the_same_time(*names: str) -> bool:
     return all(len({moment.astimezone(zone).utcoffset() for zone in zones}) == 1 for moment in moments)
 
 
-def _one_feed_info(merged: Tables) -> None:
+def _one_feed_info(merged: FeedTables) -> None:
     if "feed_info" not in merged.columns() or merged.count("feed_info") < 2:
         return
     ways = {
@@ -136,7 +136,7 @@ def _one_feed_info(merged: Tables) -> None:
     merged.originals.pop("feed_info", None)
 
 
-def _one_way_to_name_networks(merged: Tables) -> None:
+def _one_way_to_name_networks(merged: FeedTables) -> None:
     """`routes.network_id` is forbidden beside the two network files."""
     tables = merged.columns()
     if "network_id" not in tables.get("routes", ()) or not tables.keys() & {"networks", "route_networks"}:

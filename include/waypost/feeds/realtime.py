@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,19 @@ from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT
 from waypost.config.wiring import ID_MAP, output_key
 from waypost.errors import RefusedError
 from waypost.feeds.entities import Prepared, prepare
-from waypost.feeds.inputs import all_slot_files
 from waypost.feeds.schedule_ids import IdMap, ScheduleIds, read_id_maps, read_schedule_ids
 from waypost.feeds.steps import RealtimeFeeds, run_steps
 from waypost.gtfs.realtime import parse_message, require_complete
-from waypost.registry import catalog, runs, windows
+from waypost.registry import catalog, pipeline_runs, windows
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
-from waypost.registry.runs import Output, Run
+from waypost.registry.pipeline_runs import PipelineRun, all_slot_files
+from waypost.registry.versioning import add_version
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection, advisory_lock
-from waypost.store.digests import spool
+from waypost.store.digests import Payload, spool
+
+_Output = tuple[Payload, dict[str, Any]]
 
 _IDS_REPORTED = 100
 # Validators flag a header that is more than a minute ahead.
@@ -39,21 +42,21 @@ def run_if_due(registry: Registry, pipeline: str) -> None:
     with registry.connect() as connection, advisory_lock(connection, f"pipeline:{pipeline}"):
         if windows.closed_window(connection, registry.config, pipeline) is None:
             return
-        run = runs.take_snapshot(connection, registry.config, pipeline)
-        if runs.waiting_for(registry.config, run):
+        run = pipeline_runs.read_slots(connection, registry.config, pipeline)
+        if pipeline_runs.waiting_for(registry.config, run):
             windows.cover(connection, run.arrivals)
         else:
             _run(registry, connection, run)
 
 
-def run_now(registry: Registry, pipeline: str) -> Run:
+def run_now(registry: Registry, pipeline: str) -> PipelineRun:
     with registry.connect() as connection, advisory_lock(connection, f"pipeline:{pipeline}"):
-        run = runs.take_snapshot(connection, registry.config, pipeline)
-        runs.require_ready(registry.config, run)
+        run = pipeline_runs.read_slots(connection, registry.config, pipeline)
+        pipeline_runs.require_ready(registry.config, run)
         return _run(registry, connection, run)
 
 
-def _run(registry: Registry, connection: Connection, run: Run) -> Run:
+def _run(registry: Registry, connection: Connection, run: PipelineRun) -> PipelineRun:
     """Nothing is recorded before the end, so a killed run leaves its window open and no trace."""
     pipeline = registry.config.pipelines[run.pipeline]
     with ExitStack() as files:
@@ -77,12 +80,28 @@ def _run(registry: Registry, connection: Connection, run: Run) -> Run:
                 for kind, message in messages.items()
             }
         except RefusedError as error:
-            return runs.fail(connection, run, str(error))
+            return pipeline_runs.fail(connection, run, str(error))
         report["entities"] = {kind: len(message.entity) for kind, message in messages.items()}
-        return runs.publish(registry, connection, run, outputs, report)
+        return _publish(registry, connection, replace(run, report=report), outputs)
 
 
-def _prepare_inputs(registry: Registry, connection: Connection, run: Run) -> dict[str, Prepared]:
+def _publish(registry: Registry, connection: Connection, run: PipelineRun, outputs: dict[str, _Output]) -> PipelineRun:
+    """The outputs, their fan-out, the record and the end of the window, in one transaction."""
+    with connection.transaction():
+        versions = {}
+        for key, (payload, facts) in sorted(outputs.items()):
+            catalog.register(connection, key, lock=True)
+            latest = catalog.latest_version(connection, key)
+            if latest is None or latest.digest != payload.digest:
+                versions[key] = add_version(registry, connection, key, payload, facts, latest is None)
+            else:
+                versions[key] = latest.id
+                if not registry.blobs.is_intact(latest.digest):
+                    registry.blobs.keep(payload)
+        return pipeline_runs.finish(connection, replace(run, state="succeeded", outputs=versions))
+
+
+def _prepare_inputs(registry: Registry, connection: Connection, run: PipelineRun) -> dict[str, Prepared]:
     config, blobs = registry.config, registry.blobs
     versions = catalog.get_versions(
         connection, [version for slot in run.slots for version in run.versions(slot).values()]
@@ -140,7 +159,7 @@ def _combine(kind: str, sources: dict[str, Prepared]) -> FeedMessage:
     return message
 
 
-def _output(message: FeedMessage, previous: Version | None, path: Path) -> Output:
+def _output(message: FeedMessage, previous: Version | None, path: Path) -> _Output:
     """The header's timestamp never falls, and rises whenever the content changes."""
     require_complete(message, "After the steps, the feed")
     newest, message.header.timestamp = message.header.timestamp, 0
@@ -150,7 +169,7 @@ def _output(message: FeedMessage, previous: Version | None, path: Path) -> Outpu
     floor = last if before.get("content") == content else max(last, min(last + 1, _latest_timestamp()))
     message.header.timestamp = max(newest, floor)
     facts = {"header_timestamp": message.header.timestamp, "entities": len(message.entity), "content": content}
-    return Output(spool([message.SerializeToString(deterministic=True)], path), facts)
+    return spool([message.SerializeToString(deterministic=True)], path), facts
 
 
 def _latest_timestamp() -> int:

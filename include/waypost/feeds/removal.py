@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from waypost.feeds.tables import Tables
+from waypost.feeds.tables import FeedTables
 from waypost.gtfs import ids
 from waypost.store.duck import literal, quoted
 
@@ -13,7 +13,7 @@ from waypost.store.duck import literal, quoted
 _KEPT_BY = {"shape": "trips", "service": "trips", "fare": "fare_rules"}
 
 
-def remove(tables: Tables, routes: Sequence[str], stops: Sequence[str]) -> dict[str, Any]:
+def remove(tables: FeedTables, routes: Sequence[str], stops: Sequence[str]) -> dict[str, Any]:
     duck, removal = tables.duck, _Removal(tables)
     unmatched = {}
     for kind, named in (("route", routes), ("stop", stops)):
@@ -33,7 +33,7 @@ def remove(tables: Tables, routes: Sequence[str], stops: Sequence[str]) -> dict[
 
 @dataclass
 class _Removal:
-    tables: Tables
+    tables: FeedTables
     rows: Counter[str] = field(default_factory=Counter)
 
     def cascade(self) -> None:

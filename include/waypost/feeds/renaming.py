@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from waypost.feeds.tables import Tables
+from waypost.feeds.tables import FeedTables
 from waypost.gtfs import ids
+from waypost.paths import sql_file
 from waypost.store.duck import Duck, literal, quoted
-from waypost.store.sql_files import sql_file
 
 # One row says all there is to say about these, so an equal row under an equal id is the same thing.
 _SHAREABLE = {"agency": "agency", "level": "levels", "stop": "stops", "route": "routes"}
 
 
-def list_ids(duck: Duck, sources: Sequence[Tables]) -> None:
+def list_ids(duck: Duck, sources: Sequence[FeedTables]) -> None:
     duck.run("feeds/id_tables")
     for number, source in enumerate(sources):
         tables = source.columns()
@@ -22,7 +22,7 @@ def list_ids(duck: Duck, sources: Sequence[Tables]) -> None:
                 duck.execute(f"INSERT INTO work.ids SELECT ?, ?, id FROM {source.defined(kind)}", number, kind)
 
 
-def choose_renames(merged: Tables, source: Tables, number: int, prefix: str, always: bool) -> None:
+def choose_renames(merged: FeedTables, source: FeedTables, number: int, prefix: str, always: bool) -> None:
     """An id changes if an earlier feed has it for something else, or `always`."""
     duck = merged.duck
     duck.run("feeds/propose_renames", source=number, prefix=prefix, always=always)
@@ -33,7 +33,7 @@ def choose_renames(merged: Tables, source: Tables, number: int, prefix: str, alw
         pass
 
 
-def renamed(source: Tables, table: str, number: int, except_kind: str | None = None) -> str:
+def renamed(source: FeedTables, table: str, number: int, except_kind: str | None = None) -> str:
     """A query for the table's rows with their new ids, and their place as `#row`."""
     query = f'SELECT *, rowid AS "#row" FROM {source.name(table)}'
     changed = {
@@ -54,7 +54,7 @@ def renamed(source: Tables, table: str, number: int, except_kind: str | None = N
     return query
 
 
-def _keep_shared(merged: Tables, source: Tables, number: int, kind: str, table: str) -> None:
+def _keep_shared(merged: FeedTables, source: FeedTables, number: int, kind: str, table: str) -> None:
     ours, theirs = merged.columns().get(table), source.columns().get(table)
     key = f"{kind}_id"
     if not ours or not theirs or key not in set(ours) & set(theirs):

@@ -1,70 +1,68 @@
-"""One run of a schedule pipeline: merge, correct, remove, the user's steps, check, and publish."""
+"""Building a schedule: merge, correct, remove, the user's steps, and the integrity check."""
 
 import logging
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from waypost.config import PipelineConfig
 from waypost.config.wiring import ID_MAP, output_key
-from waypost.errors import BadInputError, RefusedError
+from waypost.errors import BadInputError
 from waypost.feeds import integrity, merge, renaming
 from waypost.feeds.corrections import apply_overrides
-from waypost.feeds.inputs import all_slot_files, slot_files
+from waypost.feeds.profiles import Profile, profile_of
 from waypost.feeds.removal import remove
 from waypost.feeds.steps import ScheduleFeed, run_steps
-from waypost.feeds.tables import Tables
+from waypost.feeds.tables import FeedTables
 from waypost.gtfs import spec
 from waypost.gtfs.overrides import TABLE_OF_FORMAT, read_overrides
 from waypost.gtfs.reader import open_feed
 from waypost.gtfs.writer import write_zip
-from waypost.registry import runs
+from waypost.lifecycle.checks import Finding
 from waypost.registry.context import Registry
-from waypost.registry.runs import Output, Run
+from waypost.registry.pipeline_runs import PipelineRun, all_slot_files, slot_files
 from waypost.store.database import Connection
-from waypost.store.digests import Payload
-from waypost.store.duck import Duck, duck_session, literal, quoted
+from waypost.store.duck import Duck, literal, quoted
 
 log = logging.getLogger(__name__)
 
-Report = dict[str, Any]
 # The kinds that realtime feeds mention.
 _MAPPED_KINDS = ("agency", "route", "trip", "stop", "shape")
+_EXAMPLES = 20
 
 
-def run_schedule(registry: Registry, connection: Connection, run: Run) -> Run:
-    """Calling it again for a run that has published changes nothing."""
-    if run.state == "succeeded":
-        return run
-    runs.require_newest(connection, run)
-    if {(slot, key) for slot in run.slots for key in run.slots[slot]} != {
-        (binding.slot, binding.asset) for binding in registry.config.wiring.bindings[run.pipeline]
-    }:
-        raise RefusedError("The slots changed after the snapshot. Clear take_snapshot with its downstream tasks.")
-    report: Report = {}
-    with duck_session(registry.home) as duck:
-        try:
-            outputs = _build(registry, connection, run, duck, report)
-        except RefusedError as error:
-            runs.fail(connection, run, str(error), report)
-            raise
-        return runs.publish(registry, connection, run, outputs, report)
+@dataclass
+class Notes:
+    """What is learnt on the way, which a run that fails keeps too."""
+
+    report: dict[str, Any] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+
+    def unmatched(self, source: str, table: str, keys: list[str]) -> None:
+        if keys:
+            message = f"{source}: {len(keys):,} ids match nothing in {table}.txt: {', '.join(keys[:_EXAMPLES])}."
+            self.findings.append(Finding("warning", "unmatched_ids", message, len(keys), keys[:_EXAMPLES]))
 
 
-def _build(registry: Registry, connection: Connection, run: Run, duck: Duck, report: Report) -> dict[str, Output]:
-    pipeline = registry.config.pipelines[run.pipeline]
-    feeds = slot_files(registry, connection, run, "schedule")
-    tables, warnings = Tables(duck, "main"), []
+def build_schedule(
+    registry: Registry, connection: Connection, run: PipelineRun, duck: Duck, notes: Notes
+) -> dict[str, Path]:
+    """Returns the file of each output."""
+    pipeline, report = registry.config.pipelines[run.pipeline], notes.report
+    feeds, tables = slot_files(registry, connection, run, "schedule"), FeedTables(duck, "main")
     sources = {
-        key: Tables(duck, f"feed{number}") if pipeline.renames_ids else tables for number, key in enumerate(feeds)
+        key: FeedTables(duck, f"feed{number}") if pipeline.renames_ids else tables for number, key in enumerate(feeds)
     }
     with ExitStack() as opened:
         for key, path in feeds.items():
             try:
                 feed = opened.enter_context(open_feed(path, registry.config.asset(key).feed_path))
-                warnings += [f"{key}: {warning}" for warning in sources[key].load(feed)]
+                notes.findings += [Finding("warning", "csv", f"{key}: {text}") for text in sources[key].load(feed)]
             except BadInputError as error:
                 raise BadInputError(f"{key}: {error}") from None
+            notes.profiles[key] = profile_of(sources[key])
         prefixes = merge.default_prefixes(pipeline.bound("schedule"))
         if len(sources) > 1:
             merge.name_agencies(sources, prefixes)
@@ -77,34 +75,28 @@ def _build(registry: Registry, connection: Connection, run: Run, duck: Duck, rep
         for slot, table in TABLE_OF_FORMAT.items():
             for key, path in slot_files(registry, connection, run, slot).items():
                 applied = report.setdefault(slot, {})[key] = apply_overrides(tables, read_overrides(path, table))
-                warnings += _unmatched(key, table, applied["unmatched"])
+                notes.unmatched(key, table, applied["unmatched"])
         if pipeline.remove_routes or pipeline.remove_stops:
             removed = report["removed"] = remove(tables, pipeline.remove_routes, pipeline.remove_stops)
             for table in ("routes", "stops"):
-                warnings += _unmatched(f"remove_{table}", table, removed[f"unmatched_{table}"])
+                notes.unmatched(f"remove_{table}", table, removed[f"unmatched_{table}"])
         id_map = _write_id_map(tables, list(sources))
         if pipeline.steps:
             report["steps"] = _run_steps(tables, pipeline, all_slot_files(registry, connection, run))
 
-        findings = integrity.check(tables)
-        report["integrity_errors"], report["warnings"] = findings.errors, warnings + findings.warnings
-        for warning in (*findings.errors, *report["warnings"]):
-            log.warning("%s", warning)
-        if findings.errors and pipeline.integrity == "fail":
-            raise BadInputError(f"The feed fails its integrity check. {' '.join(findings.errors[:3])}")
+        errors, warnings = integrity.check(tables)
+        report["integrity_errors"], report["warnings"] = errors, [found.message for found in notes.findings] + warnings
+        notes.findings += [Finding("warning", "integrity", text) for text in (*errors, *warnings)]
+        for finding in notes.findings:
+            log.warning("%s", finding.message)
+        if errors and pipeline.integrity == "fail":
+            raise BadInputError(f"The feed fails its integrity check. {' '.join(errors[:3])}")
         report["rows"] = {table: tables.count(table) for table in tables.columns()}
         write_zip(dict(tables.members()), duck.scratch / "feed.zip")
-    return {
-        output_key(run.pipeline): Output(Payload.of(duck.scratch / "feed.zip")),
-        output_key(run.pipeline, ID_MAP): Output(Payload.of(id_map)),
-    }
+    return {output_key(run.pipeline): duck.scratch / "feed.zip", output_key(run.pipeline, ID_MAP): id_map}
 
 
-def _unmatched(source: str, table: str, keys: list[str]) -> list[str]:
-    return [f"{source}: {len(keys):,} ids match nothing in {table}.txt: {', '.join(keys[:20])}."] if keys else []
-
-
-def _write_id_map(tables: Tables, feeds: list[str]) -> Path:
+def _write_id_map(tables: FeedTables, feeds: list[str]) -> Path:
     """The ids that are published under another name, or not at all."""
     path = tables.duck.scratch / "id_map.csv"
     kept = " UNION ALL ".join(f"SELECT '{kind}' AS kind, id FROM {tables.defined(kind)}" for kind in _MAPPED_KINDS)
@@ -114,7 +106,7 @@ def _write_id_map(tables: Tables, feeds: list[str]) -> Path:
     return path
 
 
-def _run_steps(tables: Tables, pipeline: PipelineConfig, slots: dict[str, list[Path]]) -> dict[str, str]:
+def _run_steps(tables: FeedTables, pipeline: PipelineConfig, slots: dict[str, list[Path]]) -> dict[str, str]:
     def checksums() -> dict[str, object]:
         return {
             table: (columns, tables.duck.execute(f"SELECT sum(hash(t)), count(*) FROM {tables.name(table)} AS t"))

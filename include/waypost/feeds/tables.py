@@ -16,7 +16,7 @@ from waypost.tabular.csv_reader import SURPLUS
 
 
 @dataclass
-class Tables:
+class FeedTables:
     duck: Duck
     schema: str
     # Files that are no tables, and those whose own bytes can stand for their table while that is unchanged.

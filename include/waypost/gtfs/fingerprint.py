@@ -16,7 +16,7 @@ from xxhash import xxh3_128_digest
 from waypost.errors import BadInputError
 from waypost.gtfs import spec
 from waypost.gtfs.canonical import NOTHING, tagged_cells
-from waypost.gtfs.reader import REPEAT_MARK, SPEC_FILES, Feed, Table
+from waypost.gtfs.reader import REPEAT_MARK, SPEC_FILES, CsvFile, Feed
 from waypost.tabular.csv_reader import SURPLUS
 
 # Raise it with any change to the canonical form.
@@ -87,7 +87,7 @@ def _defaults(name: str, routes: _Sum | None) -> dict[str, str]:
     return {column: value for column, value in spec.DEFAULTS.items() if column not in overridden}
 
 
-def _sum_table(pool: ThreadPoolExecutor, name: str, table: Table, defaults: dict[str, str], spec_only: bool) -> _Sum:
+def _sum_table(pool: ThreadPoolExecutor, name: str, table: CsvFile, defaults: dict[str, str], spec_only: bool) -> _Sum:
     known = spec.TABLES[name.removesuffix(".txt")].columns if name in SPEC_FILES else ()
     # A repeated spec column counts as one of the spec's, since a reader may take either.
     kept = [

@@ -30,7 +30,7 @@ OUTSIDE = "../"
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvFile:
     reader: CsvReader
     # Unique, and ending with the surplus.
     columns: list[str]
@@ -55,7 +55,7 @@ class Feed:
         return self.archive.open(self.files[name])
 
     @contextmanager
-    def table(self, name: str) -> Iterator[Table | None]:
+    def table(self, name: str) -> Iterator[CsvFile | None]:
         """The file with all its columns, or None if it is no table."""
         known = spec.TABLES.get(name.removesuffix(".txt")) if name in SPEC_FILES else None
         with self.open(name) as stream:
@@ -71,7 +71,7 @@ class Feed:
             names = reader.header.names if reader else []
             # A note or a licence has no header, so each of its lines counts, and so does their order.
             is_table = known or (len(names) > 1 and all(re.fullmatch(r"[A-Za-z_][\w.-]*", cell) for cell in names))
-            yield Table(reader, [*_unique(names), SURPLUS]) if reader and is_table else None
+            yield CsvFile(reader, [*_unique(names), SURPLUS]) if reader and is_table else None
 
     def locations(self, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
         label = f"GTFS {spec.LOCATIONS}"

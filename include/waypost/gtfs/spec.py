@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Table:
+class FileSpec:
     key: tuple[str, ...]
     columns: tuple[str, ...]
 
 
-def _table(key: str, others: str = "") -> Table:
-    return Table(tuple(key.split()), tuple(f"{key} {others}".split()))
+def _file(key: str, others: str = "") -> FileSpec:
+    return FileSpec(tuple(key.split()), tuple(f"{key} {others}".split()))
 
 
 def _both(*names: str) -> str:
@@ -19,77 +19,78 @@ def _both(*names: str) -> str:
 
 _CONTINUOUS = "continuous_pickup continuous_drop_off"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+WEEKDAYS = tuple(_WEEKDAYS.split())
 
 TABLES = {
-    "agency": _table(
+    "agency": _file(
         "agency_id",
         "agency_name agency_url agency_timezone agency_lang agency_phone agency_fare_url agency_email cemv_support",
     ),
-    "levels": _table("level_id", "level_index level_name"),
-    "stops": _table(
+    "levels": _file("level_id", "level_index level_name"),
+    "stops": _file(
         "stop_id",
         "stop_code stop_name tts_stop_name stop_desc stop_lat stop_lon zone_id stop_url location_type parent_station"
         " stop_timezone wheelchair_boarding level_id platform_code stop_access",
     ),
-    "routes": _table(
+    "routes": _file(
         "route_id",
         "agency_id route_short_name route_long_name route_desc route_type route_url route_color route_text_color"
         f" route_sort_order {_CONTINUOUS} network_id cemv_support",
     ),
-    "trips": _table(
+    "trips": _file(
         "trip_id",
         "route_id service_id trip_headsign trip_short_name direction_id block_id shape_id wheelchair_accessible"
         " bikes_allowed cars_allowed safe_duration_factor safe_duration_offset",
     ),
-    "stop_times": _table(
+    "stop_times": _file(
         "trip_id stop_sequence",
         "arrival_time departure_time stop_id location_group_id location_id stop_headsign start_pickup_drop_off_window"
         f" end_pickup_drop_off_window pickup_type drop_off_type {_CONTINUOUS} shape_dist_traveled timepoint"
         " pickup_booking_rule_id drop_off_booking_rule_id",
     ),
-    "calendar": _table("service_id", f"{_WEEKDAYS} start_date end_date"),
-    "calendar_dates": _table("service_id date", "exception_type"),
-    "fare_attributes": _table("fare_id", "price currency_type payment_method transfers agency_id transfer_duration"),
-    "fare_rules": _table("fare_id route_id origin_id destination_id contains_id"),
-    "timeframes": _table("timeframe_group_id start_time end_time service_id"),
-    "rider_categories": _table("rider_category_id", "rider_category_name is_default_fare_category eligibility_url"),
-    "fare_media": _table("fare_media_id", "fare_media_name fare_media_type"),
-    "fare_products": _table("fare_product_id rider_category_id fare_media_id", "fare_product_name amount currency"),
-    "fare_leg_rules": _table(
+    "calendar": _file("service_id", f"{_WEEKDAYS} start_date end_date"),
+    "calendar_dates": _file("service_id date", "exception_type"),
+    "fare_attributes": _file("fare_id", "price currency_type payment_method transfers agency_id transfer_duration"),
+    "fare_rules": _file("fare_id route_id origin_id destination_id contains_id"),
+    "timeframes": _file("timeframe_group_id start_time end_time service_id"),
+    "rider_categories": _file("rider_category_id", "rider_category_name is_default_fare_category eligibility_url"),
+    "fare_media": _file("fare_media_id", "fare_media_name fare_media_type"),
+    "fare_products": _file("fare_product_id rider_category_id fare_media_id", "fare_product_name amount currency"),
+    "fare_leg_rules": _file(
         f"network_id {_both('area_id', 'timeframe_group_id')} fare_product_id", "leg_group_id rule_priority"
     ),
-    "fare_leg_join_rules": _table(_both("network_id", "stop_id")),
-    "fare_transfer_rules": _table(
+    "fare_leg_join_rules": _file(_both("network_id", "stop_id")),
+    "fare_transfer_rules": _file(
         f"{_both('leg_group_id')} fare_product_id transfer_count duration_limit",
         "duration_limit_type fare_transfer_type",
     ),
-    "areas": _table("area_id", "area_name"),
-    "stop_areas": _table("area_id stop_id"),
-    "networks": _table("network_id", "network_name"),
-    "route_networks": _table("route_id", "network_id"),
-    "shapes": _table("shape_id shape_pt_sequence", "shape_pt_lat shape_pt_lon shape_dist_traveled"),
-    "frequencies": _table("trip_id start_time", "end_time headway_secs exact_times"),
-    "transfers": _table(_both("stop_id", "route_id", "trip_id"), "transfer_type min_transfer_time"),
-    "pathways": _table(
+    "areas": _file("area_id", "area_name"),
+    "stop_areas": _file("area_id stop_id"),
+    "networks": _file("network_id", "network_name"),
+    "route_networks": _file("route_id", "network_id"),
+    "shapes": _file("shape_id shape_pt_sequence", "shape_pt_lat shape_pt_lon shape_dist_traveled"),
+    "frequencies": _file("trip_id start_time", "end_time headway_secs exact_times"),
+    "transfers": _file(_both("stop_id", "route_id", "trip_id"), "transfer_type min_transfer_time"),
+    "pathways": _file(
         "pathway_id",
         f"{_both('stop_id')} pathway_mode is_bidirectional length traversal_time stair_count max_slope min_width"
         " signposted_as reversed_signposted_as",
     ),
-    "location_groups": _table("location_group_id", "location_group_name"),
-    "location_group_stops": _table("location_group_id stop_id"),
-    "booking_rules": _table(
+    "location_groups": _file("location_group_id", "location_group_name"),
+    "location_group_stops": _file("location_group_id stop_id"),
+    "booking_rules": _file(
         "booking_rule_id",
         "booking_type prior_notice_duration_min prior_notice_duration_max prior_notice_last_day prior_notice_last_time"
         " prior_notice_start_day prior_notice_start_time prior_notice_service_id message pickup_message"
         " drop_off_message phone_number info_url booking_url",
     ),
-    "translations": _table("table_name field_name language record_id record_sub_id field_value", "translation"),
-    "feed_info": _table(
+    "translations": _file("table_name field_name language record_id record_sub_id field_value", "translation"),
+    "feed_info": _file(
         "",
         "feed_publisher_name feed_publisher_url feed_lang default_lang feed_start_date feed_end_date feed_version"
         " feed_contact_email feed_contact_url",
     ),
-    "attributions": _table(
+    "attributions": _file(
         "attribution_id",
         "agency_id route_id trip_id organization_name is_producer is_operator is_authority attribution_url"
         " attribution_email attribution_phone",

@@ -1,1 +1,1 @@
-"""Waypost on one machine: the private Postgres and the launchers behind `run` and `up`."""
+"""Waypost on one machine: the private Postgres, `run`, `up` and the demo."""

@@ -3,28 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import httpx
 
 from waypost.local.deployment import ADMIN
-from waypost.paths import Home
-from waypost.store.files import try_lock
-
-
-def server_lock(home: Home) -> Path:
-    """Locked while `waypost up` runs. It holds the URL once that answers."""
-    return home.locks / "server"
-
-
-def is_serving(home: Home) -> bool:
-    with server_lock(home).open("a") as handle:
-        return not try_lock(handle)
-
-
-def server_url(home: Home) -> str | None:
-    return (server_lock(home).read_text() or None) if is_serving(home) else None
 
 
 @dataclass(frozen=True)

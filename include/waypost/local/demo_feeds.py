@@ -2,18 +2,22 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from waypost import datasets
 from waypost.config import load_config
 from waypost.errors import RefusedError
+from waypost.lifecycle import publishing
 from waypost.local.api import AirflowApi
 from waypost.local.deployment import Deployment
 from waypost.local.server import free_port, started
-from waypost.registry import catalog, runs, versioning, windows
+from waypost.registry import catalog, pipeline_runs, versioning, windows
 from waypost.registry.context import Registry, registry_on
 from waypost.registry.fetching import fetch_asset
 from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES
-from waypost.store.database import Connection
+from waypost.status import read_status
+from waypost.store.database import Connection, scalar
 
 _ROUNDS = 3
 _PATIENCE_SECONDS = 300
@@ -25,7 +29,10 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
         (sources / name).mkdir(parents=True)
         schedule.write(sources / name / "schedule")
     say("\n== Seven assets feed four pipelines: one push, then three rounds of fetches")
-    with deployment.database().connect() as connection, registry_on(connection, deployment.home, config) as registry:
+    with (
+        deployment.database().connect() as connection,
+        registry_on(connection, deployment.home, config, datasets.check_input) as registry,
+    ):
         versioning.push(registry, OVERRIDES, [b"stop_id,stop_name\nS1,Market Square\n"])
         _fetch_round(registry, sources, 1, say)
         with started(deployment, free_port(), say) as (url, _):
@@ -41,9 +48,27 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
             with AirflowApi.logged_in(url, deployment.admin_password()) as api:
                 api.push(OVERRIDES, b"stop_id,stop_name\nS1,Market Square\nS2,Old Town\nS999,Nowhere\n")
             _wait_for_runs(connection)
-            for warning in runs.recent(connection, "schedule-prod")[0].report["warnings"]:
+            for warning in pipeline_runs.recent(connection, "schedule-prod")[0].report["warnings"]:
                 say(f"    {warning}")
             say(f"=> fan-out: Runs: {_run_counts(registry, connection)}.")
+            _hold_and_roll_back(registry, connection, sources, say)
+
+
+def _hold_and_roll_back(
+    registry: Registry, connection: Connection, sources: Path, say: Callable[[str], object]
+) -> None:
+    def report(name: str) -> None:
+        _wait_for_runs(connection)
+        told = read_status(connection, registry.config)["datasets"][name]
+        say("\n    ".join([f"=> {told['state']}: {name} serves generation {told['generation']}.", *told["reasons"]]))
+
+    say("\n== The QA vendor delivers a feed with a tenth of its trips")
+    replace(SCHEDULES["qa"], trips=SCHEDULES["qa"].trips // 10).write(sources / "qa/schedule")
+    fetch_asset(registry, "pims/qa/schedule")
+    report("feed_schedule-qa")
+    say("\n== waypost rollback feed_schedule-prod, to before the second push")
+    publishing.roll_back(connection, registry.home, datasets.named(registry.config, "feed_schedule-prod"))
+    report("feed_schedule-prod")
 
 
 def _fetch_round(registry: Registry, sources: Path, number: int, say: Callable[[str], object]) -> None:
@@ -56,14 +81,16 @@ def _fetch_round(registry: Registry, sources: Path, number: int, say: Callable[[
 
 def _wait_for_runs(connection: Connection) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while windows.open_windows(connection):
+    while windows.open_windows(connection) or scalar(
+        connection, "SELECT count(*) FROM waypost.runs WHERE state = 'running'"
+    ):
         if time.monotonic() > deadline:
             raise RefusedError("The demo's pipelines did not run. See the logs in its home.")
         time.sleep(0.1)
 
 
 def _run_counts(registry: Registry, connection: Connection) -> str:
-    recent = {name: runs.recent(connection, name, 10) for name in sorted(registry.config.pipelines)}
+    recent = {name: pipeline_runs.recent(connection, name, 10) for name in sorted(registry.config.pipelines)}
     if failed := [run.error for found in recent.values() for run in found if run.error]:
         raise RefusedError(f"A pipeline of the demo failed: {failed[0]}")
     return ", ".join(f"{name} {len(found)}" for name, found in recent.items())

@@ -5,7 +5,6 @@ import json
 import os
 import secrets
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,12 +16,14 @@ from urllib.parse import urlencode
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.local.postgres import PORT, USER, PrivatePostgres
 from waypost.paths import DEPLOYMENT, Home, config_path
-from waypost.store.database import Database, scalar
+from waypost.services.commands import INSIDE_AIRFLOW
+from waypost.store.database import Connection, Database, is_locked, scalar
 from waypost.store.digests import fingerprint
-from waypost.store.files import as_json, file_lock, replace_file
+from waypost.store.files import as_json, file_lock, replace_file, try_lock
 
 DATABASE_VARIABLE = "AIRFLOW_CONN_WAYPOST_DB"
 METADATA_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
@@ -102,6 +103,13 @@ class Deployment:
             environment[DATABASE_VARIABLE] = json.dumps({"conn_type": "postgres", **private})
         return environment
 
+    def metadata_database(self) -> Database | None:
+        """Airflow's own, if it can be reached without Airflow."""
+        if named := self.environ.get(METADATA_VARIABLE):
+            scheme, _, rest = named.partition("://")
+            return Database(f"postgresql://{rest}") if scheme.startswith("postgres") else None
+        return self.postgres.database("airflow") if PrivatePostgres(self.home).exists else None
+
     def admin_password(self) -> str:
         return self._secrets("simple_auth_manager_passwords.json.generated", {ADMIN: secrets.token_urlsafe(12)})[ADMIN]
 
@@ -160,13 +168,39 @@ class Deployment:
         return fresh | stored
 
 
-def airflow_command(*arguments: str) -> list[str]:
-    """A command of `inside_airflow`. `-P` keeps the working directory's files from shadowing modules."""
-    return [sys.executable, "-P", "-m", "waypost.local.inside_airflow", *arguments]
+def server_lock(home: Home) -> Path:
+    """Locked while `waypost up` runs. It holds the URL once that answers."""
+    return home.locks / "server"
+
+
+def is_serving(home: Home) -> bool:
+    return _is_taken(server_lock(home))
+
+
+def server_url(home: Home) -> str | None:
+    return (server_lock(home).read_text() or None) if is_serving(home) else None
+
+
+def catch_up_with_airflow(deployment: Deployment, connection: Connection, config: Config) -> None:
+    """As the host does every few seconds. Another deployment's host knows better than a private Airflow here."""
+    from waypost.orchestration.airflow_internals import copy_states
+
+    is_private, home = METADATA_VARIABLE not in deployment.environ, deployment.home
+    if is_private and is_locked(connection, "host") and not is_serving(home):
+        return
+    if metadata := deployment.metadata_database():
+        with suppress(psycopg.OperationalError, psycopg.ProgrammingError), metadata.connect() as airflow:
+            is_alone = is_private and not _is_taken(home.locks / "runner")
+            copy_states(connection, config, lambda statement: airflow.execute(statement).fetchall(), is_alone)
+
+
+def _is_taken(lock: Path) -> bool:
+    with lock.open("a") as handle:
+        return not try_lock(handle)
 
 
 def _airflow_helper(environment: Mapping[str, str], command: str) -> str:
-    result = subprocess.run(airflow_command(command), env=environment, capture_output=True, text=True)
+    result = subprocess.run([*INSIDE_AIRFLOW, command], env=environment, capture_output=True, text=True)
     if result.returncode:
         cause = "\n".join((result.stdout.strip() or result.stderr.strip()).splitlines()[-5:])
         raise RefusedError(f"Airflow's {command} step failed: {cause}")

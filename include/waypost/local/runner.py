@@ -15,9 +15,10 @@ from waypost import clock
 from waypost.config import load_config
 from waypost.config.wiring import dag_id
 from waypost.errors import RefusedError
-from waypost.local.api import AirflowApi, server_url
-from waypost.local.deployment import Deployment, airflow_command
-from waypost.local.processes import stop_all
+from waypost.local.api import AirflowApi
+from waypost.local.deployment import Deployment, server_url
+from waypost.services.commands import INSIDE_AIRFLOW
+from waypost.services.processes import stop_all
 from waypost.store.files import try_lock
 
 Say = Callable[[str], object]
@@ -37,7 +38,7 @@ def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> bool:
         if pipeline.kind == "realtime" and dag_id(name) == request.dag_id:
             if request.conf or request.logical_date:
                 raise RefusedError("A realtime pipeline takes no conf and no date.")
-            return _run_child(deployment, airflow_command("realtime", name), [], say)
+            return _run_child(deployment, [*INSIDE_AIRFLOW, "realtime", name], [], say)
     with (deployment.home.locks / "runner").open("a") as turn:
         waiting = False
         while not try_lock(turn):
@@ -49,7 +50,7 @@ def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> bool:
                 waiting = True
             time.sleep(0.2)
         logical_date = request.logical_date.isoformat() if request.logical_date else ""
-        command = airflow_command("run", request.dag_id, json.dumps(request.conf), logical_date)
+        command = [*INSIDE_AIRFLOW, "run", request.dag_id, json.dumps(request.conf), logical_date]
         # The child holds the lock too, in case this process is killed first.
         return _run_child(deployment, command, [turn.fileno()], say)
 

@@ -7,12 +7,13 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 
+from waypost import datasets
 from waypost.config import load_config
-from waypost.config.wiring import JOB_DAGS
 from waypost.errors import RefusedError
-from waypost.local.api import AirflowApi, is_serving, server_lock
-from waypost.local.deployment import ADMIN, Deployment, airflow_command
-from waypost.local.services import Services
+from waypost.local.api import AirflowApi
+from waypost.local.deployment import ADMIN, Deployment, is_serving, server_lock
+from waypost.local.supervisor import Supervisor
+from waypost.services.commands import INSIDE_AIRFLOW
 from waypost.store.files import file_lock, try_lock
 from waypost.store.ownership import open_store
 
@@ -38,7 +39,7 @@ def serve(deployment: Deployment, port: int, say: Callable[[str], object]) -> No
 
 
 @contextmanager
-def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> Iterator[tuple[str, Services]]:
+def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> Iterator[tuple[str, Supervisor]]:
     """Within the block, Airflow answers at the URL and knows every DAG."""
     config = load_config(deployment.config)
     home, url = deployment.home, f"http://127.0.0.1:{port}"
@@ -59,11 +60,11 @@ def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> 
         with deployment.database().connect() as connection:
             open_store(connection, home)
 
-        services = Services(home, environment, say)
+        services = Supervisor(home, environment, say)
         stack.callback(services.stop)
-        services.start("tidy", airflow_command("tidy")).wait()
+        services.start("tidy", [*INSIDE_AIRFLOW, "tidy"]).wait()
         deadline = time.monotonic() + _START_SECONDS
-        while not _is_ready(url, password, {*JOB_DAGS, *config.wiring.dag_ids}):
+        while not _is_ready(url, password, {dataset.dag_id for dataset in datasets.with_dags(config)}):
             services.keep_running()
             if time.monotonic() > deadline:
                 raise RefusedError(f"Airflow did not start in {_START_SECONDS} s. See the logs in {home.logs}.")

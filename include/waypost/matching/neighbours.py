@@ -5,8 +5,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from waypost.paths import sql_file
 from waypost.store.duck import Duck, quoted
-from waypost.store.sql_files import sql_file
 
 MAX_NEIGHBOURS = 64
 # Most points have few neighbours, and a search costs by the number that it asks for.

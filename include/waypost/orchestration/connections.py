@@ -1,8 +1,7 @@
 """Airflow connections: the database, feeds' secrets and the alert webhook."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import lru_cache
 from typing import Any, cast
 
@@ -11,12 +10,10 @@ import psycopg
 from airflow.sdk import Connection as AirflowConnection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from waypost.config import load_config, load_config_if_any
+from waypost.config import config_or_problem
 from waypost.errors import RefusedError
-from waypost.paths import Home, config_path
-from waypost.registry.context import Registry, registry_on
+from waypost.paths import config_path
 from waypost.registry.credentials import Credentials
-from waypost.registry.webhook import post_alert
 from waypost.store.database import Database
 
 CONNECTION_ID = "waypost_db"
@@ -46,26 +43,17 @@ def waypost_database() -> Database:
         return Database.behind(connection)
 
 
-@contextmanager
-def task_registry() -> Iterator[Registry]:
-    """On one connection to the migrated database, with the configuration as it is now."""
-    config = load_config(config_path())
-    with (
-        waypost_database().connect() as connection,
-        registry_on(connection, Home.from_environment(), config, feed_secrets) as registry,
-    ):
-        yield registry
-
-
 def feed_secrets(connection_id: str) -> Credentials:
     return _cached_secrets(connection_id, int(time.monotonic() / _SECRET_SECONDS))
 
 
 def send_alert(alert: dict[str, Any]) -> bool:
     try:
-        webhook = AirflowConnection.get(load_config_if_any(config_path()).alerts.connection)
+        webhook = AirflowConnection.get(config_or_problem(config_path())[0].alerts.connection)
     except AirflowNotFoundException:
         return False
+    from waypost.registry.webhook import post_alert
+
     post_alert(_url(webhook), _credentials(webhook), alert)
     return True
 

@@ -1,1 +1,1 @@
-"""The places job: Overture Maps releases, followed by delta or snapshot."""
+"""The places dataset: an Overture release, with the links, search documents and embeddings derived from it."""

@@ -5,7 +5,7 @@ from typing import Any
 import psycopg
 
 from waypost.errors import BadInputError, RefusedError
-from waypost.store import generations
+from waypost.lifecycle import generations, tables
 from waypost.store.database import Connection, records
 
 _QUERY = """
@@ -18,7 +18,7 @@ def search_by_name(
     connection: Connection, query: str, near: tuple[float, float] | None, limit: int
 ) -> list[dict[str, Any]]:
     published = generations.head(connection, "places").generation
-    if published is None or "search" not in generations.stored_in(connection, published.id):
+    if published is None or "search" not in tables.stored_in(connection, published.id):
         raise RefusedError("No search documents are published. Run places_refresh, with `search` switched on.")
     try:
         return records(connection, _QUERY, (query.replace("\0", ""), *(near or (None, None)), limit))

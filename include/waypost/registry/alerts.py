@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any
 
 from waypost import clock
 from waypost.errors import UnreachableError
@@ -22,14 +22,6 @@ def add(connection: Connection, event: str, subject: str, text: str, key: str | 
         log.warning("%s", text)
     query = "INSERT INTO waypost.alerts (event, subject, text, key) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING"
     connection.execute(query, (event, subject, text, key))
-
-
-def failure_key(dag_id: str, run_id: str, clear_number: int) -> str:
-    return f"failed:{dag_id}:{run_id}:{clear_number}"
-
-
-def text_of(connection: Connection, key: str) -> str | None:
-    return cast(str | None, scalar(connection, "SELECT text FROM waypost.alerts WHERE key = %s", (key,)))
 
 
 def recent(connection: Connection, count: int) -> list[dict[str, Any]]:

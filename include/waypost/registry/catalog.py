@@ -7,9 +7,9 @@ from typing import Any, Literal
 from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
-from waypost.errors import RefusedError
+from waypost import clock
+from waypost.errors import NoVersionError, RefusedError
 from waypost.store.database import Connection, records, scalar
-from waypost.store.digests import Payload
 
 Outcome = Literal["new", "unchanged", "not_modified", "invalid", "unreachable"]
 
@@ -22,6 +22,15 @@ class Version:
     size: int
     created_at: datetime
     facts: dict[str, Any]
+
+    def described(self) -> dict[str, Any]:
+        told = {"fingerprint": self.facts.get("fingerprint"), "warnings": self.facts.get("warnings", [])}
+        return {
+            "version": self.id,
+            "created_at": clock.iso(self.created_at),
+            "digest": self.digest,
+            "size": self.size,
+        } | told
 
 
 @dataclass(frozen=True)
@@ -76,8 +85,21 @@ def get_versions(connection: Connection, ids: list[int]) -> list[Version]:
     return _newest_versions(connection, "id = ANY(%s::bigint[])", ids, len(ids))
 
 
-def recent_versions(connection: Connection, key: str, count: int) -> list[Version]:
-    return _newest_versions(connection, "asset = %s", key, count)
+def recent_versions(connection: Connection, key: str, count: int, before: int | None = None) -> list[Version]:
+    return _newest_versions(connection, "asset = %s" + (f" AND id < {before:d}" if before else ""), key, count)
+
+
+def find_version(connection: Connection, key: str, number: int | None = None, at: datetime | None = None) -> Version:
+    """By its number, as the latest at some time, or as the latest now."""
+    query = (
+        "SELECT id, superseded_at <= %(at)s FROM waypost.asset_versions WHERE asset = %(key)s"
+        " AND coalesce(id = %(id)s::numeric, true) AND coalesce(created_at <= %(at)s, true) ORDER BY id DESC LIMIT 1"
+    )
+    found, was_superseded = connection.execute(query, {"key": key, "id": number, "at": at}).fetchone() or (0, True)
+    if was_superseded:
+        which = f" {number}" if number is not None else f" that is kept from {at:%Y-%m-%d %H:%M %z}" if at else ""
+        raise NoVersionError(f"{key} has no version{which}.")
+    return get_version(connection, found)
 
 
 def latest_version(connection: Connection, key: str) -> Version | None:
@@ -90,12 +112,12 @@ def _newest_versions(connection: Connection, condition: str, value: object, coun
         return cursor.execute(f"{query} ORDER BY id DESC LIMIT {count:d}", (value,)).fetchall()
 
 
-def add_version(connection: Connection, key: str, payload: Payload, facts: dict[str, Any]) -> int:
+def add_version(connection: Connection, key: str, digest: str, size: int, facts: dict[str, Any]) -> int:
     query = (
         "INSERT INTO waypost.asset_versions (asset, digest, size, created_at, facts)"
         " VALUES (%s, %s, %s, clock_timestamp(), %s) RETURNING id"
     )
-    return int(scalar(connection, query, (key, payload.digest, payload.size, Jsonb(facts))))
+    return int(scalar(connection, query, (key, digest, size, Jsonb(facts))))
 
 
 def pause(connection: Connection, scope: str, seconds: float) -> None:

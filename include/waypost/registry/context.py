@@ -10,9 +10,13 @@ from waypost.config import Config
 from waypost.paths import Home
 from waypost.registry.credentials import Secrets, no_secrets
 from waypost.store.blobs import Blobs
-from waypost.store.database import Connection
+from waypost.store.database import Connection, lock_until_commit
+from waypost.store.digests import Payload
 from waypost.store.files import scratch_folder
 from waypost.store.ownership import open_store
+
+# Raises BadInputError for an asset's bytes that a dataset which reads it could not use.
+Check = Callable[[Home, Config, str, Payload], None]
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,17 @@ class Registry:
     home: Home
     config: Config
     scratch: Path
+    check: Check
     secrets: Secrets = no_secrets
 
     @property
     def blobs(self) -> Blobs:
         return Blobs(self.home)
+
+    def keep_blob(self, connection: Connection, payload: Payload) -> None:
+        """In the transaction that names it, until whose end housekeeping leaves it alone."""
+        lock_until_commit(connection, f"blobs:{payload.digest[:2]}", shared=True)
+        self.blobs.keep(payload)
 
     @contextmanager
     def spare_file(self) -> Iterator[Path]:
@@ -39,8 +49,8 @@ class Registry:
 
 @contextmanager
 def registry_on(
-    connection: Connection, home: Home, config: Config, secrets: Secrets = no_secrets
+    connection: Connection, home: Home, config: Config, check: Check, secrets: Secrets = no_secrets
 ) -> Iterator[Registry]:
     open_store(connection, home)
     with scratch_folder(home) as scratch:
-        yield Registry(lambda: nullcontext(connection), home, config, scratch, secrets)
+        yield Registry(lambda: nullcontext(connection), home, config, scratch, check, secrets)

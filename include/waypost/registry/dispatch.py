@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from waypost.registry import runs, windows
+from waypost.registry import pipeline_runs, windows
 from waypost.registry.context import Registry
 from waypost.store.database import Connection
 
@@ -78,9 +78,9 @@ class Dispatcher:
             window = windows.closed_window(connection, registry.config, name)
             if window is None:
                 return
-            snapshot = runs.take_snapshot(connection, registry.config, name)
-            if runs.waiting_for(registry.config, snapshot):
-                windows.cover(connection, snapshot.arrivals)
+            run = pipeline_runs.read_slots(connection, registry.config, name)
+            if pipeline_runs.waiting_for(registry.config, run):
+                windows.cover(connection, run.arrivals)
                 return
         tries, ended_ago = self.scheduler.past_tries(name, window.last_arrival)
         if not tries or ended_ago > _RETRIGGER_SECONDS * 2 ** min(tries - 1, 7):

@@ -17,17 +17,15 @@ from waypost.registry.context import Registry
 from waypost.registry.credentials import Credentials, Signer
 from waypost.registry.download import Download, download, open_client
 from waypost.registry.locations import expand, redact
-from waypost.registry.versioning import Check, admit, recording_failure
+from waypost.registry.versioning import admit, recording_failure
 from waypost.store.database import Connection
 from waypost.store.digests import chunks_of, fingerprint, has_digest, spool
 
 log = logging.getLogger(__name__)
 
 
-def fetch_asset(
-    registry: Registry, key: str, check: Check | None = None, force: bool = False, client: httpx.Client | None = None
-) -> Fetch:
-    """Fetch once and record the outcome, a failure too. New bytes become a version only if `check` does not raise.
+def fetch_asset(registry: Registry, key: str, force: bool = False, client: httpx.Client | None = None) -> Fetch:
+    """Fetch once and record the outcome, a failure too.
 
     A caller that polls brings its own `client`, and does its own retrying.
     """
@@ -50,7 +48,7 @@ def fetch_asset(
             result = _copy(Path(location), asset, held, target)
         fetch = replace(fetch, response=result.response)
         if result.payload:
-            return admit(registry, fetch, result.payload, check)
+            return admit(registry, fetch, result.payload)
     with registry.connect() as connection, connection.transaction():
         catalog.register(connection, key, lock=True)
         current = catalog.latest_version(connection, key)
@@ -59,15 +57,15 @@ def fetch_asset(
     return fetch
 
 
-def fetch_or_hold(registry: Registry, key: str, check: Check, force: bool = False, may_be_stale: bool = True) -> str:
-    """For a job's source. Returns the outcome, which is `pushed` or `stale` if it goes on with the version held."""
+def fetch_or_hold(registry: Registry, key: str, force: bool = False, may_be_stale: bool = True) -> str:
+    """For a dataset's source. Returns the outcome, which is `pushed` or `stale` if it goes on with the version held."""
     with registry.connect() as connection:
         held = catalog.latest_version(connection, key)
     if held and registry.config.asset(key).url is None:
         log.info("%s: pushed (version %d)", key, held.id)
         return "pushed"
     try:
-        fetch = fetch_asset(registry, key, check, force)
+        fetch = fetch_asset(registry, key, force)
     except UnreachableError as error:
         if held is None or not may_be_stale:
             raise

@@ -8,9 +8,9 @@ from typing import Any
 from psycopg.rows import class_row
 
 from waypost.config import AssetConfig, Config
+from waypost.paths import sql_file
 from waypost.registry import alerts
 from waypost.store.database import Connection
-from waypost.store.sql_files import sql_file
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from pathlib import Path
 import psycopg
 
 from waypost import clock
-from waypost.config import load_config
+from waypost.config import Config, load_config
 from waypost.errors import UnreachableError, WaypostError
 from waypost.paths import Home
 from waypost.registry import alerts, catalog, health, polling, windows
-from waypost.registry.context import Registry
+from waypost.registry.context import Check, Registry
 from waypost.registry.credentials import Secrets
 from waypost.registry.dispatch import Dispatcher, Scheduler
 from waypost.store.database import Connection, Database, try_lock_until_closed
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 _CONNECTIONS = 16
 _REALTIME_WORKERS = 8
 _WATCH_SECONDS = 1.0
+_DATASET_SECONDS = 3.0
 _ALERT_RETRY_SECONDS = 10
 # A leader that is frozen or cut off for this long loses its connection, and with it the lead.
 _LEAD_TIMEOUT = "15s"
@@ -42,6 +43,8 @@ class Services:
     scheduler: Scheduler
     send_alert: alerts.Send
     run_realtime: Callable[[Registry, str], object]
+    check: Check
+    watch_datasets: Callable[[Connection, Config], object]
 
 
 @dataclass
@@ -78,6 +81,7 @@ class _Term:
         self.over = threading.Event()
         self.since = clock.now()
         self.config_error = ""
+        self.next_delivery = 0.0
 
     def lead(self) -> None:
         host, services = self.host, self.host.services
@@ -85,7 +89,7 @@ class _Term:
             pool = stack.enter_context(host.database.pool(_CONNECTIONS))
             scratch = stack.enter_context(scratch_folder(host.home))
             self.registry = Registry(
-                pool.connection, host.home, load_config(host.config_file), scratch, services.secrets
+                pool.connection, host.home, load_config(host.config_file), scratch, services.check, services.secrets
             )
             workers, triggers = ThreadPoolExecutor(_REALTIME_WORKERS), ThreadPoolExecutor(1)
             dispatcher = Dispatcher(services.run_realtime, services.scheduler, workers, triggers)
@@ -94,7 +98,9 @@ class _Term:
             stack.callback(self._end)
             self.connection.execute(f"LISTEN {windows.CHANNEL}")
             self._apply_config()
-            threading.Thread(target=self._watch, name="watch", daemon=True).start()
+            # Apart, because the second asks Airflow's database, which may hang.
+            for chore in ((self._watch_assets, _WATCH_SECONDS), (services.watch_datasets, _DATASET_SECONDS)):
+                threading.Thread(target=self._repeat, args=chore, name="watch", daemon=True).start()
             next_chores = 0.0
             while not host.stop.is_set():
                 if time.monotonic() >= next_chores:
@@ -140,20 +146,23 @@ class _Term:
                 self.pollers[key] = polling.Poller(lambda: self.registry, key, config.asset(key), phase)
                 self.pollers[key].start()
 
-    def _watch(self) -> None:
-        next_delivery = 0.0
-        while not self.over.wait(_WATCH_SECONDS):
+    def _repeat(self, watch: Callable[[Connection, Config], object], seconds: float) -> None:
+        while not self.over.wait(seconds):
             try:
                 with self.registry.connect() as connection:
-                    health.announce_changes(connection, self.registry.config, self._had_its_chance)
-                    if time.monotonic() >= next_delivery:
-                        alerts.deliver(connection, self.host.services.send_alert)
-            except UnreachableError as error:
-                log.warning("%s", error)
-                next_delivery = time.monotonic() + _ALERT_RETRY_SECONDS
+                    watch(connection, self.registry.config)
             except Exception:
                 if not self.over.is_set():
-                    log.exception("The staleness check failed.")
+                    log.exception("A check of the host failed.")
+
+    def _watch_assets(self, connection: Connection, config: Config) -> None:
+        health.announce_changes(connection, config, self._had_its_chance)
+        try:
+            if time.monotonic() >= self.next_delivery:
+                alerts.deliver(connection, self.host.services.send_alert)
+        except UnreachableError as error:
+            log.warning("%s", error)
+            self.next_delivery = time.monotonic() + _ALERT_RETRY_SECONDS
 
     def _had_its_chance(self, state: health.AssetState) -> bool:
         """After the host itself was down every feed looks stale, until it has been asked again."""

@@ -7,15 +7,13 @@ from typing import Any
 
 from waypost import clock
 from waypost.errors import BadInputError, BusyError, RefusedError, TooLargeError, UnreachableError
-from waypost.registry import catalog
+from waypost.registry import catalog, windows
 from waypost.registry.catalog import Fetch, Response, Version
-from waypost.registry.committing import add_version
 from waypost.registry.context import Registry
 from waypost.registry.inspection import Facts, feed_facts, inspect
 from waypost.store.database import Connection, scalar
 from waypost.store.digests import Payload, spool
 
-Check = Callable[[Payload], object]
 PUSHED = "push"
 MAX_PUSHES_A_MINUTE = 600
 
@@ -30,7 +28,7 @@ def push(registry: Registry, key: str, chunks: Iterable[bytes], declared_size: i
     fetch = Fetch(key, "invalid", None, clock.now(), clock.now(), PUSHED, PUSHED, Response())
     with recording_failure(registry, lambda: fetch), registry.spare_file() as target:
         payload = spool(_bounded(chunks, declared_size, asset.max_bytes), target)
-        # A push counts from its end, so that of two the one that finished last is the latest.
+        # A push counts from its end, so that it overtakes any download that began before then.
         fetch = admit(registry, replace(fetch, started_at=clock.now()), payload)
     with registry.connect() as connection:
         version = catalog.get_version(connection, fetch.version or 0)
@@ -38,7 +36,7 @@ def push(registry: Registry, key: str, chunks: Iterable[bytes], declared_size: i
     return described | {"size": version.size, "warnings": version.facts.get("warnings", [])}
 
 
-def admit(registry: Registry, fetch: Fetch, payload: Payload, check: Check | None = None) -> Fetch:
+def admit(registry: Registry, fetch: Fetch, payload: Payload) -> Fetch:
     """Judge the bytes, make them the latest version if they are new, and record the fetch."""
     key, asset = fetch.asset, registry.config.asset(fetch.asset)
     with registry.connect() as connection:
@@ -47,15 +45,15 @@ def admit(registry: Registry, fetch: Fetch, payload: Payload, check: Check | Non
         is_known = latest is not None and latest.digest == payload.digest
         facts = latest.facts if latest and is_known else inspect(registry, key, payload, latest)
         is_same = is_known or (asset.versioning == "gtfs" and _says_the_same(registry, latest, facts))
-        if check and not is_same:
-            check(payload)
+        if not is_same:
+            registry.check(registry.home, registry.config, key, payload)
         with registry.connect() as connection, connection.transaction():
             catalog.register(connection, key, lock=True)
             judged_against, latest = latest, catalog.latest_version(connection, key)
             if latest != judged_against:
                 continue
             fetch = replace(fetch, finished_at=clock.now())
-            if latest and _was_overtaken(connection, fetch):
+            if latest and fetch.url != PUSHED and _was_overtaken(connection, fetch):
                 return replace(fetch, outcome="unchanged", version=latest.id)
             if latest and is_same and asset.versioning != "timestamp":
                 if is_known and not registry.blobs.is_intact(latest.digest):
@@ -66,6 +64,15 @@ def admit(registry: Registry, fetch: Fetch, payload: Payload, check: Check | Non
                 fetch = replace(fetch, outcome="new", version=version)
             catalog.record_fetch(connection, fetch)
             return fetch
+
+
+def add_version(
+    registry: Registry, connection: Connection, key: str, payload: Payload, facts: Facts, is_first: bool
+) -> int:
+    """Within a transaction that holds the asset's lock. The version and its fan-out commit together."""
+    registry.keep_blob(connection, payload)
+    windows.fan_out(connection, registry.config, key, is_first)
+    return catalog.add_version(connection, key, payload.digest, payload.size, facts)
 
 
 @contextmanager

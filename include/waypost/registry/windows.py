@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from psycopg.rows import class_row
 
 from waypost.config import Config, PipelineConfig
+from waypost.paths import sql_file
 from waypost.store.database import Connection
 from waypost.store.digests import fingerprint
-from waypost.store.sql_files import sql_file
 
 CHANNEL = "waypost_arrivals"
 TIMER = "@timer"
 CONFIGURATION = "@configuration"
+RESUME = "@resume"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,17 @@ class Window:
 
 def arrive(connection: Connection, pipelines: Collection[str], cause: str) -> None:
     if pipelines:
-        connection.execute(sql_file("registry/arrive"), (cause, sorted(pipelines), CHANNEL))
+        query = (
+            "INSERT INTO waypost.arrivals (cause, pipeline) SELECT %s, unnest(%s::text[]) RETURNING pg_notify(%s, '')"
+        )
+        connection.execute(query, (cause, sorted(pipelines), CHANNEL))
+
+
+def fan_out(connection: Connection, config: Config, key: str, is_first: bool) -> None:
+    """In the transaction of a new version."""
+    bindings = config.wiring.listeners.get(key, ())
+    # A required slot's first version is what the pipeline has been waiting for, even if the slot does not trigger.
+    arrive(connection, {bound.pipeline for bound in bindings if bound.trigger or (is_first and bound.required)}, key)
 
 
 def open_windows(connection: Connection, pipeline: str | None = None) -> dict[str, Window]:
@@ -56,13 +67,18 @@ def fire_timers(connection: Connection, config: Config) -> None:
         arrive(connection, [name for (name,) in due], TIMER)
 
 
+def definition_of(config: Config, pipeline: str) -> str:
+    """A hash of the settings that its output depends on."""
+    timing = {"debounce_ms", "max_wait_ms", "every_seconds", "public"}
+    return fingerprint(config.pipelines[pipeline].model_dump(exclude=timing), config.wiring.vendors[pipeline])
+
+
 def adopt(connection: Connection, config: Config) -> None:
     """A pipeline that is new, or whose settings changed, runs on what its slots hold without waiting for more."""
-    timing = {"debounce_ms", "max_wait_ms", "every_seconds", "public"}
     with connection.transaction():
         known: dict[str, str] = dict(connection.execute("SELECT name, definition FROM waypost.pipelines").fetchall())
-        for name, pipeline in config.pipelines.items():
-            definition = fingerprint(pipeline.model_dump(exclude=timing), config.wiring.vendors[name])
+        for name in config.pipelines:
+            definition = definition_of(config, name)
             if known.get(name) != definition:
                 connection.execute(
                     "INSERT INTO waypost.pipelines VALUES (%s, %s)"

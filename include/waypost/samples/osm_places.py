@@ -5,9 +5,9 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from waypost.paths import sql_file
 from waypost.samples.overture_mirror import render
 from waypost.samples.overture_world import Places
-from waypost.store.sql_files import sql_file
 
 
 def write_osm_places(places: Places, path: Path, share: float = 0.3, edits: int = 0) -> None:

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from waypost.paths import sql_file
 from waypost.samples.overture_world import Places
 from waypost.store.copy import packed
-from waypost.store.sql_files import sql_file
 
 PLACES_FOLDER = "theme=places/type=place"
 _COMPARED = ("lon", "lat", "naming", "addressing")

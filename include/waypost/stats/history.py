@@ -6,8 +6,8 @@ from typing import Any
 
 from psycopg.types.json import Json
 
+from waypost.paths import sql_file
 from waypost.store.database import Connection, records, scalar
-from waypost.store.sql_files import sql_file
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,12 @@ def has_entry(connection: Connection, generation_id: int) -> bool:
 
 def add(connection: Connection, entry: Entry) -> None:
     """It replaces an earlier entry of the same generation, or an earlier replay of the same day."""
-    script = "stats/add_replay" if entry.generation is None else "stats/add_published"
-    connection.execute(sql_file(script), vars(entry) | {"document": Json(entry.document)})
+    same = "(job, day) WHERE generation IS NULL" if entry.generation is None else "(generation)"
+    connection.execute(
+        f"INSERT INTO waypost.statistics VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT {same} DO UPDATE"
+        " SET run_id = excluded.run_id, computed_at = excluded.computed_at, document = excluded.document",
+        [*(vars(entry) | {"document": Json(entry.document)}).values()],
+    )
 
 
 def amend(connection: Connection, generation_id: int, blocks: dict[str, Any]) -> None:

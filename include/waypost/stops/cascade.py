@@ -2,10 +2,10 @@
 
 from waypost.matching.assignment import assign
 from waypost.matching.neighbours import find_neighbours
+from waypost.paths import sql_file
 from waypost.stops import tables
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
-from waypost.store.sql_files import sql_file
 
 TABLES = ("entries", "unit_members", *tables.names(tables.FROM_MATCHING))
 

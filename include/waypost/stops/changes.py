@@ -6,13 +6,13 @@ import psycopg
 from psycopg import sql
 
 from waypost import clock
+from waypost.lifecycle import generations, tables
+from waypost.lifecycle.generations import Generation
+from waypost.paths import sql_file
 from waypost.stats.stops_sections import CHANGES
 from waypost.stops.tables import LAYOUT
-from waypost.store import generations
+from waypost.store.bulk import tune_for_bulk_work
 from waypost.store.database import Connection, records
-from waypost.store.generations import Generation
-from waypost.store.sql_files import sql_file
-from waypost.store.staging import tune_for_bulk_work
 
 _EXAMPLES = 20
 
@@ -21,15 +21,15 @@ def changes_since_predecessor(connection: Connection, generation: Generation) ->
     """None for the first run, and once either one's tables are dropped."""
     if generation.predecessor is None:
         return None
-    partitions = {
-        f"{side}_{table}": LAYOUT.partition(table, holder)
+    children = {
+        f"{side}_{table}": LAYOUT.child(table, holder)
         for side, owner in (("new", generation.id), ("old", generation.predecessor))
-        for table, holder in generations.stored_in(connection, owner).items()
+        for table, holder in tables.stored_in(connection, owner).items()
     }
     try:
         with connection.transaction():
             tune_for_bulk_work(connection)
-            rows = records(connection, sql.SQL(sql_file("stops/statistics/changes")).format(**partitions), (_EXAMPLES,))
+            rows = records(connection, sql.SQL(sql_file("stops/statistics/changes")).format(**children), (_EXAMPLES,))
     except psycopg.errors.UndefinedTable:
         return None
     totals, examples = dict.fromkeys(CHANGES, 0), {kind: list[dict[str, Any]]() for kind in CHANGES}

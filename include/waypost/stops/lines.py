@@ -6,10 +6,10 @@ from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cpdist
 
 from waypost.matching.assignment import assign
+from waypost.paths import sql_file
 from waypost.stops import tables
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
-from waypost.store.sql_files import sql_file
 
 TABLES = tuple(tables.names(tables.FROM_LINKING))
 

@@ -3,11 +3,11 @@
 from datetime import date
 
 from waypost.matching.neighbours import find_neighbours
+from waypost.paths import sql_file
 from waypost.stops import tables
 from waypost.stops.border import select_inside
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
-from waypost.store.sql_files import sql_file
 
 TABLES = ("platforms", "platform_evidence", *tables.names(tables.STATIC))
 _PROXIMITY_METRES = 0.5

@@ -1,77 +1,93 @@
-"""Choose the run type by comparing what is held with what is published."""
+"""Choose the run type by comparing the sources with what is published."""
 
-from dataclasses import dataclass
-from datetime import date
-
-from pydantic import BaseModel, ConfigDict, StrictBool
+from datetime import date, datetime
+from typing import NamedTuple
 
 from waypost.config import Config
 from waypost.errors import RefusedError
+from waypost.lifecycle import planning
+from waypost.lifecycle.generations import Generation
+from waypost.lifecycle.planning import SETTINGS, Idle
+from waypost.lifecycle.tables import missing
 from waypost.paths import Home
+from waypost.registry import catalog
 from waypost.stops import tables
-from waypost.stops.build import STATIC_ROLES, artifacts_in, source_name
-from waypost.stops.record import Record, RunType, Source
-from waypost.stops.sources import held_sources
-from waypost.store import generations
+from waypost.stops.chain import STATIC_ROLES, Chain, artifacts_in, source_name
+from waypost.stops.record import Record, RunType, Source, StopsOptions
 from waypost.store.database import Connection
-from waypost.store.generations import Generation
 from waypost.store.layout import ensure_tables, has_rows
 
 DAMAGE_REASONS = ("artifacts_missing", "static_table_missing", "static_table_empty")
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    force_full_refresh: StrictBool = False
-    force_download: StrictBool = False
-    allow_shrink: StrictBool = False
-
-
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(NamedTuple):
     run_type: RunType
     reason: str
     explanation: str
 
 
-def plan(connection: Connection, home: Home, config: Config, options: Options, run_id: str, day: date) -> Generation:
+def plan(
+    connection: Connection, home: Home, config: Config, options: StopsOptions, run_id: str, day: date
+) -> Generation | Idle:
     """Begin a generation from the latest versions, rather than those that this run fetched.
 
     A run that is cleared days later thus cannot plan to publish old data over new.
     """
-    recreated = ensure_tables(connection, tables.LAYOUT)
-    head = generations.head(connection, "stops")
-    sources = held_sources(connection, config)
-    if absent := [key for role, key in config.stops.asset_keys.items() if role not in sources]:
+    recreated, tolerance = ensure_tables(connection, tables.LAYOUT), float(config.stops.border_tolerance_m)
+    latest = latest_sources(connection, config)
+    if absent := [key for role, key in config.stops.asset_keys.items() if role not in latest]:
         raise RefusedError(f"No version of {', '.join(absent)} has been fetched.")
-
-    published = Record.of(head.generation) if head.generation else None
-    choice = _Choice("complete", "first_run", "It is the first run.")
-    if head.generation and published:
+    intent = planning.follow(connection, "stops", latest, {SETTINGS: tolerance})
+    choice, preprocessed_at, rewrite = _Choice("complete", "first_run", "It is the first run."), None, None
+    if served := intent.head.generation:
+        rewrite = _need_to_rewrite(connection, options, served, recreated)
+        if intent.idle and not (rewrite or options.force_download):
+            return intent.idle
         choice = (
-            _need_to_preprocess(home, config, options, sources, published, day)
-            or _need_to_rewrite(connection, options, head.generation, recreated)
+            _need_to_preprocess(home, config, options, intent.sources, Record.of(served), day)
+            or rewrite
             or _Choice("atlas_cached", "unchanged", "ATLAS and GTFS are unchanged, and the static tables hold data.")
         )
+        preprocessed_at = Record.of(served).preprocessed_at if choice.run_type != "complete" else None
     reused = tables.STATIC if choice.run_type == "atlas_cached" else ()
+    chain = Chain(home, {role: source.digest for role, source in intent.sources.items()}, day, tolerance)
+    if intent.held and Record.of(intent.held).artifacts == chain.names and not (rewrite or options.force_download):
+        return intent.held
     record = Record(
-        run_type=choice.run_type,
-        reason=choice.reason,
-        explanation=choice.explanation,
+        **choice._asdict(),
         day=day,
-        border_tolerance_metres=config.stops.border_tolerance_m,
-        allow_shrink=options.allow_shrink,
-        sources=sources,
+        border_tolerance_metres=tolerance,
+        sources=intent.sources,
         tables_rewritten=[table.name for table in tables.LAYOUT.tables if table not in reused],
         tables_reused=tables.names(reused),
-        preprocessed_at=published.preprocessed_at if published and choice.run_type != "complete" else None,
+        valid_until=chain.valid_until,
+        artifacts=chain.names,
+        preprocessed_at=preprocessed_at,
     )
-    return generations.begin(connection, "stops", head, run_id, record.model_dump(mode="json"))
+    return planning.begin(connection, intent, run_id, record.model_dump(mode="json"))
+
+
+def latest_sources(connection: Connection, config: Config, before: datetime | None = None) -> dict[str, Source]:
+    """The latest version of each source that has one, now or at an earlier moment."""
+    sources = {}
+    for role, key in config.stops.asset_keys.items():
+        success = catalog.last_success(connection, key, before)
+        attempt = catalog.last_fetch(connection, key, before=before)
+        if success and success.version and attempt:
+            sources[role] = Source(
+                asset=key,
+                version=success.version,
+                digest=catalog.get_version(connection, success.version).digest,
+                url=success.url,
+                response=success.response,
+                fetched_at=success.finished_at,
+                stale_because=attempt.error,
+            )
+    return sources
 
 
 def _need_to_preprocess(
-    home: Home, config: Config, options: Options, sources: dict[str, Source], published: Record, day: date
+    home: Home, config: Config, options: StopsOptions, sources: dict[str, Source], published: Record, day: date
 ) -> _Choice | None:
     if options.force_download:
         return _Choice("complete", "force_download", "The run was triggered with force_download.")
@@ -90,14 +106,14 @@ def _need_to_preprocess(
 
 
 def _need_to_rewrite(
-    connection: Connection, options: Options, published: Generation, recreated: list[str]
+    connection: Connection, options: StopsOptions, published: Generation, recreated: list[str]
 ) -> _Choice | None:
     if options.force_full_refresh:
         return _Choice("atlas_cached_bootstrap", "forced", "A full refresh was forced.")
-    dropped = generations.missing_tables(connection, tables.LAYOUT, published.id)
+    dropped = missing(connection, tables.LAYOUT, published.id)
     lost = {*dropped, *(name for name in recreated if name in tables.REQUIRED_STATIC)}
-    if missing := [name for name in tables.names(tables.STATIC) if name in lost]:
-        return _Choice("atlas_cached_bootstrap", "static_table_missing", f"Missing: {', '.join(missing)}.")
+    if gone := [name for name in tables.names(tables.STATIC) if name in lost]:
+        return _Choice("atlas_cached_bootstrap", "static_table_missing", f"Missing: {', '.join(gone)}.")
     if empty := [name for name in tables.REQUIRED_STATIC if not has_rows(connection, tables.LAYOUT.view(name))]:
         return _Choice("atlas_cached_bootstrap", "static_table_empty", f"Empty: {', '.join(empty)}.")
     return None

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from waypost.paths import sql_file
 from waypost.stops.problem_list import Filter, with_records
 from waypost.store.copy import copy_from
 from waypost.store.database import Connection, scalar
-from waypost.store.sql_files import sql_file
 
 Format = Literal["csv", "geojson", "parquet"]
 

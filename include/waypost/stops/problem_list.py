@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from waypost.paths import sql_file
 from waypost.store.database import Connection, records, scalar
-from waypost.store.sql_files import sql_file
 
 _CONDITIONS = {
     "type": "problem_type = %(type)s",

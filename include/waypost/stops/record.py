@@ -3,24 +3,29 @@
 from datetime import date, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from waypost.lifecycle import planning
+from waypost.lifecycle.dataset import Options
+from waypost.lifecycle.generations import Generation
 from waypost.registry.catalog import Response
-from waypost.store.generations import Generation
 
 RunType = Literal["complete", "atlas_cached", "atlas_cached_bootstrap"]
 
 
-class Source(BaseModel):
-    asset: str
-    version: int
-    digest: str
+class StopsOptions(Options):
+    force_full_refresh: bool = Field(False, description="Rewrite all 24 tables from the cached artifacts.")
+    force_download: bool = Field(False, description="Download every source, whatever its server says has changed.")
+    allow_shrink: bool = Field(False, description="Publish the result even if the check would hold it.")
+
+
+class Source(planning.Source):
     url: str
     response: Response
     fetched_at: datetime
     # Why the latest fetch failed, if it did: this is then the last good version.
     stale_because: str | None = None
-    counts: dict[str, int] = {}
+    counts: dict[str, int] = Field(default={})
 
 
 class Record(BaseModel):
@@ -29,19 +34,18 @@ class Record(BaseModel):
     explanation: str
     day: date
     border_tolerance_metres: float
-    allow_shrink: bool = False
     sources: dict[str, Source]
     tables_rewritten: list[str]
     tables_reused: list[str]
-    # The rest is known once the static tables are computed. A cached run takes it from its predecessor.
-    preprocessed_at: datetime | None = None
     valid_until: date | None = None
     artifacts: dict[str, str] = {}
+    # A plan lacks the rest, and the counts of its sources. A cached run has its predecessor's time.
+    preprocessed_at: datetime | None = None
     facts: dict[str, Any] = {}
 
     @classmethod
     def of(cls, generation: Generation) -> "Record":
-        return cls.model_validate(generation.record)
+        return cls.model_validate(generation.record or generation.plan)
 
     @property
     def stale_sources(self) -> list[str]:

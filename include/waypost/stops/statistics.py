@@ -1,15 +1,27 @@
 """The computed blocks of `stats.json`."""
 
+from datetime import date
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from waypost.paths import Home
+from waypost import clock
+from waypost.config import Config
+from waypost.errors import RefusedError
+from waypost.lifecycle import generations
+from waypost.lifecycle.generations import Generation
+from waypost.paths import Home, sql_file
+from waypost.stats import history
+from waypost.stats.export import exporting, read_stats, write_stats
+from waypost.stops.chain import Chain
+from waypost.stops.changes import changes_since_predecessor
+from waypost.stops.planning import latest_sources
+from waypost.stops.record import Record
+from waypost.stops.reporting import keep_statistics
 from waypost.store.copy import copy_from
-from waypost.store.database import Connection
+from waypost.store.database import Connection, consistent_read
 from waypost.store.duck import Duck, duck_session
-from waypost.store.sql_files import sql_file
 
 Block = dict[str, Any]
 
@@ -45,12 +57,51 @@ _RECOUNTED_FROM = {
 }
 
 
-def recount(connection: Connection, home: Home) -> Block:
-    """The blocks that the served tables alone can give, by the same queries as an export."""
-    with duck_session(home) as duck:
-        for table, types in _RECOUNTED_FROM.items():
-            duck.create(table, copy_from(connection, f"TABLE stops.{table}", types))
-        return {name: _block(duck, name) for name in ("summary", "problems")}
+def statistics_of(connection: Connection, chain: Chain, generation: Generation) -> Block:
+    return _blocks_of(chain) | {"changes": changes_since_predecessor(connection, generation)}
+
+
+def replay(connection: Connection, home: Home, config: Config, run_id: str, day: date) -> bool:
+    """Add the statistics of the versions that were the latest at the end of `day`. False if there were none."""
+    sources = latest_sources(connection, config, before=clock.end_of(day))
+    if sources.keys() != config.stops.asset_keys.keys():
+        return False
+    record = Record(
+        run_type="complete",
+        reason="replay",
+        explanation=f"The versions of {day}.",
+        day=day,
+        border_tolerance_metres=config.stops.border_tolerance_m,
+        sources=sources,
+        tables_rewritten=[],
+        tables_reused=[],
+        preprocessed_at=sources["atlas"].fetched_at,
+    )
+    chain = Chain.of(home, record)
+    record.facts = chain.official().facts
+    keep_statistics(connection, record, run_id, _blocks_of(chain))
+    return True
+
+
+def regenerate(connection: Connection, home: Home) -> None:
+    """Count `summary` and `problems` again from the served tables, which someone may have edited."""
+    with exporting(connection):
+        with consistent_read(connection), duck_session(home) as duck:
+            if (served := generations.head(connection, "stops").generation) is None:
+                raise RefusedError("No stops are published, so there is nothing to count. Run stops_refresh.")
+            for table, types in _RECOUNTED_FROM.items():
+                duck.create(table, copy_from(connection, f"TABLE stops.{table}", types))
+            blocks = {name: _block(duck, name) for name in ("summary", "problems")}
+        history.amend(connection, served.id, blocks)
+        kept = read_stats(home) or history.published_document(connection)
+        write_stats(home, kept | blocks | {"generated_at": clock.iso(clock.now())})
+
+
+def _blocks_of(chain: Chain) -> Block:
+    with duck_session(chain.home) as duck:
+        for artifact in chain.results():
+            artifact.attach(duck)
+        return compute_blocks(duck)
 
 
 def _block(duck: Duck, name: str) -> Block:

@@ -20,8 +20,6 @@ from waypost.store.duck import Duck, duck_session, literal, quoted
 from waypost.store.files import file_lock, scratch_folder
 
 Facts = dict[str, Any]
-# A run holds artifacts between its fetch and its plan, before any generation names them.
-_UNCLAIMED_SECONDS = 6 * 3600
 # Threads share work by row group, and the default is larger than a table of all Swiss stops.
 _ROW_GROUP_SIZE = 16_384
 
@@ -79,11 +77,9 @@ class Artifacts:
                 self._upload(bucket, draft)
             return self._install(draft)
 
-    def prune(self, keep: Collection[str], superseded: Collection[str]) -> None:
-        """Delete what is not in `keep`: the `superseded` at once, others when no run can still be about to use them."""
-
+    def prune(self, keep: Collection[str], older_than_seconds: float) -> None:
         def is_unneeded(name: str, written_at: float) -> bool:
-            return name not in keep and (name in superseded or time.time() - written_at > _UNCLAIMED_SECONDS)
+            return name not in keep and time.time() - written_at > older_than_seconds
 
         if bucket := bucket_of(self.home):
             for name, written_at in bucket.written_at(f"artifacts/{self.job}").items():

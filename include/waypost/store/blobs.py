@@ -36,8 +36,12 @@ class Blobs:
             if not is_intact(self.path(digest), digest):
                 self._copy_from(bucket, digest)
         if not is_intact(self.path(digest), digest):
-            raise RefusedError(f"The stored copy of {label} is missing or damaged. Fetch or push it again.")
+            raise _lost(label)
         return self.path(digest)
+
+    def require(self, digest: str, label: str) -> None:
+        if not self.is_intact(digest):
+            raise _lost(label)
 
     def read(self, digest: str, label: str) -> bytes:
         return self.intact_path(digest, label).read_bytes()
@@ -90,6 +94,10 @@ class Blobs:
         sweep_copies(self.home)
         self.path(digest).parent.mkdir(exist_ok=True)
         move_into_place(source, self.path(digest))
+
+
+def _lost(label: str) -> RefusedError:
+    return RefusedError(f"The stored copy of {label} is missing or damaged. Fetch or push it again.")
 
 
 def _key(digest: str) -> str:

@@ -10,7 +10,7 @@ from psycopg.abc import Params, QueryNoTemplate
 from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 
-from waypost.store.sql_files import sql_file
+from waypost.paths import sql_file
 
 if TYPE_CHECKING:
     from psycopg_pool import ConnectionPool
@@ -23,6 +23,8 @@ class Database:
     """How to reach the database. Bulk loads open several connections, so this is passed instead of one."""
 
     conninfo: str = field(repr=False)
+    # A task's own limit, so that no query outlives the task that is ended at it.
+    statement_seconds: float | None = None
 
     @classmethod
     def behind(cls, connection: psycopg.Connection[Any]) -> "Database":
@@ -31,6 +33,8 @@ class Database:
     def connect(self) -> Connection:
         connection = psycopg.connect(self.conninfo, autocommit=True, fallback_application_name="waypost")
         _configure(connection)
+        if self.statement_seconds:
+            connection.execute(f"SET statement_timeout = {round(1000 * self.statement_seconds)}")
         return connection
 
     def pool(self, size: int, checked: bool = False) -> "ConnectionPool[Connection]":
@@ -61,7 +65,7 @@ def scalar(connection: Connection, query: QueryNoTemplate, params: Params | None
 
 
 @contextmanager
-def snapshot(connection: Connection) -> Iterator[None]:
+def consistent_read(connection: Connection) -> Iterator[None]:
     """All queries of the block see the same generations."""
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")

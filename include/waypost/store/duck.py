@@ -11,9 +11,8 @@ import duckdb
 import pyarrow as pa
 
 from waypost.errors import BadInputError
-from waypost.paths import Home
+from waypost.paths import Home, sql_file
 from waypost.store.files import scratch_folder
-from waypost.store.sql_files import sql_file
 
 MEMORY_LIMIT = "900MB"
 # Each thread needs its own buffers out of the memory limit.

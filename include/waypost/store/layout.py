@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from psycopg import sql
 
+from waypost.paths import sql_file
 from waypost.store.database import Connection, advisory_lock, scalar
-from waypost.store.sql_files import sql_file
 
 POINTER = "head"
 
@@ -48,7 +48,8 @@ class Layout:
     def parent(self, name: str) -> sql.Identifier:
         return sql.Identifier(self.store, name)
 
-    def partition(self, name: str, generation: int) -> sql.Identifier:
+    def child(self, name: str, generation: int) -> sql.Identifier:
+        """The table under the parent that holds the rows which this generation loaded."""
         return sql.Identifier(self.store, f"{name}_g{generation}")
 
     def index_statements(self, name: str, generation: int) -> list[sql.Composed]:
@@ -65,7 +66,7 @@ class Layout:
             sql.SQL("CREATE {} INDEX IF NOT EXISTS {} ON {} USING {}").format(
                 sql.SQL(unique),
                 sql.Identifier(f"{name}_g{generation}_index{nth}"),
-                self.partition(name, generation),
+                self.child(name, generation),
                 sql.SQL(method).format(sql.SQL(", ").join(map(sql.Identifier, columns))),
             )
             for nth, (unique, method, columns) in enumerate(definitions)
@@ -76,7 +77,7 @@ class Layout:
 class Column:
     name: str
     type: str
-    generated: bool
+    generated: bool = False
 
 
 def exists(connection: Connection, relation: sql.Identifier) -> bool:
@@ -88,7 +89,12 @@ def has_rows(connection: Connection, relation: sql.Identifier) -> bool:
 
 
 def columns_of(connection: Connection, parent: sql.Identifier) -> list[Column]:
-    return [Column(*row) for row in connection.execute(sql_file("store/columns"), (parent.as_string(),))]
+    query = (
+        "SELECT attname, format_type(atttypid, NULL), attgenerated <> '' FROM pg_attribute"
+        " WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped AND attname <> 'generation'"
+        " ORDER BY attnum"
+    )
+    return [Column(*row) for row in connection.execute(query, (parent.as_string(),))]
 
 
 def ensure_tables(connection: Connection, layout: Layout) -> list[str]:

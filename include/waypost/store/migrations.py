@@ -5,8 +5,8 @@ import logging
 import psycopg
 
 from waypost.errors import RefusedError
+from waypost.paths import SQL_ROOT, sql_file
 from waypost.store.database import Connection, advisory_lock, scalar
-from waypost.store.sql_files import SQL_ROOT, sql_file
 
 log = logging.getLogger(__name__)
 

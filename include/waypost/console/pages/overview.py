@@ -1,14 +1,14 @@
-"""Each job's freshness and last outcome."""
+"""Each dataset's state and last outcome."""
 
 from fastapi import APIRouter, Request, Response
 
-from waypost.config.wiring import JOB_DAGS
+from waypost import datasets
 from waypost.console import resources
-from waypost.console.dag_runs import dag_states
 from waypost.console.rendering import page
+from waypost.lifecycle import runs
+from waypost.lifecycle.health import STATES
 from waypost.registry import alerts
-from waypost.stats.values import lookup
-from waypost.status import read_status
+from waypost.status import details_of
 from waypost.store.database import is_locked
 
 router = APIRouter()
@@ -16,15 +16,21 @@ router = APIRouter()
 
 @router.get("/")
 def overview(request: Request) -> Response:
-    config, stats = resources.config_or_problem()[0], resources.stats()
-    with resources.reading() as connection:
+    config, stats, cards, rows = resources.config_or_problem()[0], resources.stats(), [], []
+    with resources.with_status() as (connection, status):
+        for dataset in datasets.all_in(config):
+            details, told = details_of(status, dataset), status["datasets"].get(dataset.name)
+            if (figures := dataset.headline(details, stats)) is None:
+                rows.append((dataset, told))
+            else:
+                cards.append((dataset, told, figures, dataset.describe(details) if details else []))
         return page(
             request,
             "overview",
-            status=read_status(connection, config),
-            dags=dag_states(connection, list(JOB_DAGS)),
+            cards=cards,
+            rows=sorted(rows, key=lambda row: STATES.index(row[1]["state"]) if row[1] else 0),
+            assets=status["assets"],
+            tidied=runs.last(connection, "housekeeping"),
             has_host=is_locked(connection, "host"),
             alerts=alerts.recent(connection, 8),
-            match_rate=lookup(stats, "summary.match_rate_percent"),
-            with_problems=lookup(stats, "problems.stops_with_problems"),
         )

@@ -5,14 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from waypost.console import access, resources
-from waypost.console.dag_runs import dag_states
 from waypost.console.rendering import page
 from waypost.errors import BadInputError, RefusedError
-from waypost.places import reporting
-from waypost.places.contract import Contract
+from waypost.lifecycle import generations
+from waypost.places.contract import Contract, summary
+from waypost.places.dataset import progress, stored_bytes
 from waypost.places.searching import search_by_name
 from waypost.stats.places_sections import places_sections
-from waypost.store import generations
 from waypost.store.database import Connection
 
 router = APIRouter()
@@ -23,19 +22,20 @@ Text = Annotated[str, Query(max_length=300)]
 
 @router.get("/places")
 def places(request: Request, user: access.User, q: Text = "", near: Text = "") -> Response:
-    with resources.reading() as connection:
+    with resources.with_status() as (connection, status):
         head = generations.head(connection, "places").generation
         published = generations.recently_published(connection, "places", _CONTRACTS)
         return page(
             request,
             "places",
             head=head,
-            predecessor=head and generations.rollback_target(connection, head),
-            sections=places_sections(reporting.described(head) if head else None),
-            contracts=[reporting.summary(generation) | {"state": generation.state} for generation in published],
-            progress=reporting.progress(connection),
-            dag=dag_states(connection, ["places_refresh"]).get("places_refresh"),
-            storage=reporting.stored_bytes(connection),
+            told=status["datasets"].get("places"),
+            sections=places_sections(summary(head, is_detailed=True) if head else None),
+            contracts=[
+                summary(one) | {"state": "rolled_back" if one.rolled_back_at else one.state} for one in published
+            ],
+            progress=progress(connection),
+            storage=stored_bytes(connection),
             can_run=access.can_run(user, "places_refresh"),
             q=q,
             near=near,
@@ -49,7 +49,7 @@ def contract(request: Request, generation_id: int) -> Response:
         published = generations.recently_published(connection, "places", _CONTRACTS)
     for generation in published:
         if generation.id == generation_id:
-            sections = places_sections(reporting.described(generation))
+            sections = places_sections(summary(generation, is_detailed=True))
             return page(request, "contract", contract=Contract.of(generation), sections=sections)
     raise HTTPException(404, "There is no such contract among the recent ones. `places.releases` has them all.")
 

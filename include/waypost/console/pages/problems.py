@@ -10,15 +10,15 @@ from waypost.console import resources
 from waypost.console.files import download
 from waypost.console.rendering import page
 from waypost.errors import RefusedError
+from waypost.lifecycle import generations
+from waypost.lifecycle.generations import Generation
 from waypost.paths import Home
 from waypost.stops import problem_list
 from waypost.stops.problem_files import Format, problems_file
 from waypost.stops.problem_list import Filter
 from waypost.stops.record import Record
-from waypost.store import generations
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection
-from waypost.store.generations import Generation
 from waypost.tabular.geojson import read_polygons
 from waypost.tabular.text import read_text
 

@@ -11,7 +11,6 @@ from waypost.console.rendering import page
 from waypost.stats import history
 from waypost.stats.stops_sections import CHANGES, stops_sections
 from waypost.stats.values import lookup, shown
-from waypost.store import generations
 
 router = APIRouter()
 
@@ -36,14 +35,13 @@ class Point:
 @router.get("/stops")
 def analytics(request: Request, user: access.User) -> Response:
     stats = resources.stats()
-    with resources.reading() as connection:
-        runs, head = history.recent_figures(connection, _TREND_RUNS), generations.head(connection, "stops").generation
-        predecessor = head and generations.rollback_target(connection, head)
+    with resources.with_status() as (connection, status):
+        runs = history.recent_figures(connection, _TREND_RUNS)
     return page(
         request,
         "stops",
-        head=head,
-        predecessor=predecessor,
+        head=status["stops"],
+        told=status["datasets"].get("stops"),
         sections=stops_sections(stats),
         changes=stats.get("changes"),
         change_labels=CHANGES,

@@ -1,0 +1,90 @@
+"""The commands about datasets: their status, and deciding what they serve."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from waypost.cli.base import AS_JSON, opened_deployment, waypost
+from waypost.errors import RefusedError
+from waypost.paths import Home, config_path
+
+if TYPE_CHECKING:
+    from waypost.lifecycle.dataset import Dataset
+    from waypost.store.database import Connection
+
+_DATASET = click.argument("name", metavar="DATASET")
+
+
+@waypost.command()
+@AS_JSON
+def status(as_json: bool) -> None:
+    """Show what is published, how fresh it is, and why."""
+    from waypost.config import load_config_if_any
+    from waypost.local.deployment import catch_up_with_airflow
+    from waypost.status import read_status, render_status
+    from waypost.store.migrations import is_initialised, migrate
+
+    config = load_config_if_any(config_path())
+    document = read_status(None, config)
+    with opened_deployment() as deployment:
+        if not deployment.is_unused:
+            with deployment.database().connect() as connection:
+                if is_initialised(connection):
+                    migrate(connection)
+                    catch_up_with_airflow(deployment, connection, config)
+                    document = read_status(connection, config)
+    click.echo(json.dumps(document, indent=2, ensure_ascii=False) if as_json else render_status(document, config))
+
+
+@waypost.command()
+@_DATASET
+@click.option("--generation", type=int, metavar="N", help="Only if this is still the one that is held.")
+def approve(name: str, generation: int | None) -> None:
+    """Publish the result that the check has held."""
+    from waypost.lifecycle import publishing
+
+    with _opened(name) as (connection, home, dataset):
+        click.echo(publishing.approve(connection, home, dataset, generation))
+        dataset.export(connection, home)
+
+
+@waypost.command()
+@_DATASET
+@click.option("--to", type=int, metavar="N", help="A generation that `status` lists. By default the last that differs.")
+@click.option("--pin", is_flag=True, help="Publish nothing more, however new, until `resume`.")
+def rollback(name: str, to: int | None, pin: bool) -> None:
+    """Serve an earlier generation. No run publishes the inputs that it leaves."""
+    from waypost.lifecycle import publishing
+
+    with _opened(name) as (connection, home, dataset):
+        click.echo(publishing.roll_back(connection, home, dataset, to, pin))
+        dataset.export(connection, home)
+
+
+@waypost.command()
+@_DATASET
+def resume(name: str) -> None:
+    """End a rollback or a pin, and follow the latest inputs again."""
+    from waypost.lifecycle import publishing
+
+    with _opened(name) as (connection, _, dataset):
+        click.echo(publishing.resume(connection, dataset))
+
+
+@contextmanager
+def _opened(name: str) -> Iterator[tuple["Connection", Home, "Dataset"]]:
+    from waypost import datasets
+    from waypost.config import config_or_problem
+    from waypost.store.ownership import open_store
+
+    config, problem = config_or_problem(config_path())
+    try:
+        dataset = datasets.named(config, name)
+    except RefusedError as error:
+        raise RefusedError(problem or error) from None
+    with opened_deployment() as deployment, deployment.database().connect() as connection:
+        open_store(connection, deployment.home)
+        yield connection, deployment.home, dataset

@@ -1,0 +1,54 @@
+"""The kinds of dataset. Everything above this module loops over them, and names none."""
+
+from waypost.config import Config
+from waypost.errors import RefusedError
+from waypost.feeds.dataset import RealtimePipeline, SchedulePipeline
+from waypost.lifecycle.dataset import Dataset
+from waypost.paths import Home
+from waypost.places.dataset import Places
+from waypost.stops.dataset import Stops
+from waypost.store.digests import Payload
+
+# A kind comes after those whose outputs it may read.
+KINDS: tuple[type[Dataset], ...] = (
+    Stops,
+    Places,
+    SchedulePipeline,
+    RealtimePipeline,
+)
+
+
+class Housekeeping(Dataset):
+    """No dataset, but its DAG is built and its runs are followed alike."""
+
+    graph = "waypost.orchestration.housekeeping"
+    cron = "17 * * * *"
+
+    @classmethod
+    def all_in(cls, config: Config) -> list["Housekeeping"]:
+        return [cls("housekeeping", config)]
+
+
+def all_in(config: Config) -> list[Dataset]:
+    return [dataset for kind in KINDS for dataset in kind.all_in(config)]
+
+
+def with_dags(config: Config) -> list[Dataset]:
+    return [dataset for dataset in (*all_in(config), *Housekeeping.all_in(config)) if dataset.graph]
+
+
+def named(config: Config, name: str) -> Dataset:
+    """One that has generations."""
+    found = {dataset.name: dataset for dataset in all_in(config)}
+    if name not in found:
+        raise RefusedError(f"There is no dataset {name}. The datasets are: {', '.join(found)}.")
+    if not found[name].graph:
+        raise RefusedError(f"{name} always serves its latest inputs. Roll back the schedule that it follows.")
+    return found[name]
+
+
+def check_input(home: Home, config: Config, key: str, payload: Payload) -> None:
+    # Realtime arrives many times a second, and is parsed by its format alone.
+    for dataset in () if config.asset(key).format == "realtime" else all_in(config):
+        if key in dataset.input_assets:
+            dataset.check_input(home, key, payload)

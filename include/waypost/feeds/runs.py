@@ -1,0 +1,135 @@
+"""One run of a schedule pipeline: choosing its inputs, then building and concluding."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from waypost.errors import RefusedError
+from waypost.feeds.dataset import SchedulePipeline
+from waypost.feeds.profiles import Profile, profile_of, shifts
+from waypost.feeds.schedule import Notes, build_schedule
+from waypost.feeds.tables import FeedTables
+from waypost.gtfs.reader import open_feed
+from waypost.lifecycle import generations, planning, publishing
+from waypost.lifecycle.generations import Generation
+from waypost.lifecycle.planning import SETTINGS, Idle, Source
+from waypost.registry import catalog, pipeline_runs, windows
+from waypost.registry.context import Registry
+from waypost.registry.pipeline_runs import PipelineRun
+from waypost.store.database import Connection
+from waypost.store.digests import Payload, digest_of, fingerprint
+from waypost.store.duck import duck_session
+
+
+def plan(connection: Connection, feed: SchedulePipeline, run_id: str) -> Generation | Idle:
+    run = replace(pipeline_runs.read_slots(connection, feed.config, feed.pipeline), dag_run_id=run_id)
+    pipeline_runs.require_ready(feed.config, run)
+    versions = catalog.get_versions(
+        connection, [version for slot in run.slots for version in run.versions(slot).values()]
+    )
+    latest = {
+        one.asset: Source(asset=one.asset, version=one.id, digest=one.digest, fingerprint=one.facts.get("fingerprint"))
+        for one in versions
+    }
+    with connection.transaction():
+        intent = planning.follow(connection, feed.name, latest, {SETTINGS: _settings(feed)})
+        chosen = {key: source.version for key, source in intent.sources.items()}
+        slots = {slot: {key: chosen.get(key) for key in keys} for slot, keys in run.slots.items()}
+        run = pipeline_runs.begin(connection, replace(run, slots=slots))
+        if intent.idle:
+            pipeline_runs.finish(
+                connection, replace(run, state="succeeded", report={intent.idle.reason: intent.idle.explanation})
+            )
+            return intent.idle
+        if intent.held:
+            pipeline_runs.finish(connection, replace(run, state="held", report=intent.held.record["report"]))
+            return generations.update(connection, intent.held, plan=intent.held.plan | {"run": run.id})
+        sources = {key: source.model_dump() for key, source in intent.sources.items()}
+        return planning.begin(connection, intent, run_id, {"run": run.id, "sources": sources})
+
+
+def build_and_publish(
+    registry: Registry, connection: Connection, feed: SchedulePipeline, generation_id: int
+) -> dict[str, int]:
+    """Returns the outputs' versions. Calling it again for a run that has published changes nothing."""
+    generation = generations.get(connection, generation_id)
+    if generation.job != feed.name or "run" not in generation.plan:
+        raise RefusedError("This run has no plan. Clear take_snapshot with its downstream tasks.")
+    run = pipeline_runs.get(connection, generation.plan["run"])
+    if run.state != "succeeded":
+        generations.require_current(connection, generation)
+    if generation.state == "building":
+        notes = Notes()
+        try:
+            _conclude(registry, connection, feed, generation, run, notes)
+        except RefusedError as error:
+            pipeline_runs.fail(connection, run, str(error), notes.report)
+            raise
+    publishing.require_published(connection, generation_id)
+    return pipeline_runs.get(connection, generation.plan["run"]).outputs
+
+
+def _conclude(
+    registry: Registry,
+    connection: Connection,
+    feed: SchedulePipeline,
+    generation: Generation,
+    run: PipelineRun,
+    notes: Notes,
+) -> None:
+    if generation.inputs[SETTINGS] != _settings(feed):
+        raise RefusedError("The pipeline's settings changed meanwhile. Clear take_snapshot with its downstream tasks.")
+    served = generations.get(connection, generation.predecessor) if generation.predecessor else None
+    with duck_session(registry.home) as duck:
+        outputs = {
+            key: Payload.of(path) for key, path in build_schedule(registry, connection, run, duck, notes).items()
+        }
+        record = {
+            "sources": generation.plan["sources"],
+            "settings": generation.inputs[SETTINGS],
+            "outputs": {key: {"digest": payload.digest, "size": payload.size} for key, payload in outputs.items()},
+            "profiles": notes.profiles,
+            "report": notes.report,
+        }
+        for key, before in _served_profiles(registry, connection, served, notes).items():
+            notes.findings += shifts(key, notes.profiles[key], before)
+        with connection.transaction():
+            head = generations.head(connection, feed.name, lock=True).generation
+            for payload in outputs.values():
+                registry.keep_blob(connection, payload)
+            pipeline_runs.finish(connection, replace(run, state="held", report=notes.report, error=None))
+            if head and (head.inputs, head.record["outputs"]) == (generation.inputs, record["outputs"]):
+                # As after a timer: all is as it was, so there is no need for another generation.
+                feed.serve(connection, registry.home, replace(generation, record=record), is_rollback=False)
+                generations.update(connection, generation, state="dropped")
+            else:
+                publishing.conclude(connection, registry.home, feed, generation, record, notes.findings)
+
+
+def _served_profiles(
+    registry: Registry, connection: Connection, served: Generation | None, notes: Notes
+) -> dict[str, Profile]:
+    """Of the feeds that are in both. A generation that was published without them has its inputs read now."""
+    if served is None:
+        return {}
+    profiles = dict(served.record.get("profiles", {}))
+    for key in (notes.profiles.keys() & served.record["sources"].keys()) - profiles.keys():
+        # One that is lost or no longer readable cannot be compared with.
+        with suppress(RefusedError), duck_session(registry.home) as duck:
+            path, tables = (
+                registry.blobs.intact_path(served.record["sources"][key]["digest"], key),
+                FeedTables(duck, "main"),
+            )
+            with open_feed(path, registry.config.asset(key).feed_path) as opened:
+                tables.load(opened)
+            profiles[key] = profile_of(tables)
+            generations.update(connection, served, record=served.record | {"profiles": profiles})
+    return {key: profile for key, profile in profiles.items() if key in notes.profiles}
+
+
+def _settings(feed: SchedulePipeline) -> str:
+    """Editing a step's file changes them too."""
+    definition = windows.definition_of(feed.config, feed.pipeline)
+    files = [Path(step.rpartition(":")[0]) for step in feed.config.pipelines[feed.pipeline].steps]
+    digests = [digest_of(file) for file in files if file.suffix == ".py" and file.is_file()]
+    return fingerprint(definition, digests) if digests else definition

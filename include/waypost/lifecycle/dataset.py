@@ -1,0 +1,156 @@
+"""What a kind of dataset says of itself. The lifecycle does the rest."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from waypost import clock
+from waypost.config import Config
+from waypost.lifecycle import runs
+from waypost.lifecycle.checks import Measure
+from waypost.lifecycle.generations import Generation, Head
+from waypost.paths import Home
+from waypost.store.database import Connection
+from waypost.store.digests import Payload
+from waypost.store.layout import Layout
+
+Document = dict[str, Any]
+
+
+class Options(BaseModel):
+    """A run's conf. A subclass declares the DAG's params."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Gauges(Protocol):
+    def __call__(self, name: str, meaning: str, value: Any, /, **labels: object) -> None: ...
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`status`, `approve` and every DAG parse import each kind's subclass, so it loads no numeric library."""
+
+    name: str
+    config: Config
+
+    # The module whose `graph(dataset)` adds the DAG's tasks, and whose docstring is the DAG's docs.
+    graph: ClassVar[str | None] = None
+    cron: ClassVar[str | None] = None
+    options: ClassVar[type[Options]] = Options
+    layout: ClassVar[Layout | None] = None
+
+    @classmethod
+    def all_in(cls, config: Config) -> Iterable["Dataset"]:
+        raise NotImplementedError
+
+    @property
+    def dag_id(self) -> str:
+        return self.name
+
+    @property
+    def page(self) -> str:
+        """In the console."""
+        return self.name
+
+    @property
+    def unconfigured_because(self) -> str | None:
+        """For a dataset whose DAG exists before anyone has set it up."""
+        return None
+
+    @property
+    def input_assets(self) -> list[str]:
+        return []
+
+    @property
+    def output_assets(self) -> list[str]:
+        return []
+
+    @property
+    def airflow_assets(self) -> dict[str, str]:
+        """The URI by name, of those that get an event when it has news."""
+        return {self.name: f"waypost://datasets/{self.name}"} | {
+            key: f"waypost://assets/{key}" for key in self.output_assets
+        }
+
+    @property
+    def editions_kept(self) -> int:
+        return 2
+
+    def check_input(self, home: Home, key: str, payload: Payload) -> None:
+        """Raise BadInputError for bytes that must not become a version of one of the input assets."""
+
+    def measures(self, record: Document) -> Iterable[Measure]:
+        return ()
+
+    def edition(self, generation: Generation) -> object:
+        """Generations with an equal one count as one, for retention and rollback."""
+        return generation.inputs
+
+    def is_news(self, generation: Generation, before: Generation) -> bool:
+        """Whether those who schedule on the dataset should hear of this publication."""
+        return self.edition(generation) != self.edition(before)
+
+    def label(self, generation: Generation) -> str:
+        return f"generation {generation.id}"
+
+    def make_ready(self, connection: Connection, generation: Generation) -> None:
+        """Just before a generation is served for the first time."""
+
+    def serve(self, connection: Connection, home: Home, generation: Generation, is_rollback: bool) -> None:
+        """In the transaction that moves the head, for what is published outside the layout's tables."""
+
+    def resumed(self, connection: Connection) -> None:
+        """For a dataset that has no schedule to start its next run."""
+
+    def export(self, connection: Connection, home: Home) -> None:
+        """Make the statistics describe the head."""
+
+    def artifacts(self, generation: Generation) -> Iterable[str]:
+        return ()
+
+    def tidy(self, connection: Connection) -> None:
+        """After old generations were dropped."""
+
+    def end_run(
+        self,
+        connection: Connection,
+        key: runs.Key,
+        state: runs.State,
+        error: str | None = None,
+        at: datetime | None = None,
+    ) -> runs.Run | None:
+        """Whether a task says so or Airflow does."""
+        return runs.end(connection, key, state, error, at)
+
+    def last_run(self, connection: Connection) -> runs.Run | None:
+        return runs.last(connection, self.dag_id)
+
+    def overdue_because(self, connection: Connection, head: Head) -> str | None:
+        if not (self.cron and head.confirmed_at):
+            return None
+        hours = (clock.now() - head.confirmed_at).total_seconds() / 3600
+        is_late = hours > self.config.alerts.stale_after_hours
+        return f"It was last refreshed {hours / 24:.1f} days ago." if is_late else None
+
+    @property
+    def status_path(self) -> tuple[str, ...]:
+        """Where in the status its details go."""
+        return (self.name,)
+
+    def details(self, connection: Connection, served: Generation | None) -> Document | None:
+        return None
+
+    def describe(self, details: Document) -> list[str]:
+        """The details, as lines for people."""
+        return []
+
+    def headline(self, details: Document | None, stats: Document) -> Mapping[str, str] | None:
+        """The figures of its card in the overview. Without a card it is a row in the list of feeds."""
+        return None
+
+    def gauges(self, put: Gauges, connection: Connection, details: Document | None, stats: Document) -> None:
+        """Its own metrics."""

@@ -1,0 +1,81 @@
+"""A dataset's state and its reasons, the same for `status`, alerts, metrics and the console."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from waypost.lifecycle import checks, generations, runs
+from waypost.lifecycle.dataset import Dataset
+from waypost.lifecycle.generations import Generation, Head
+from waypost.lifecycle.planning import way_forward
+from waypost.registry import alerts
+from waypost.store.database import Connection
+
+# Of several that apply, the first is the state.
+STATES = ("held", "paused", "running", "failed", "pinned", "rolled_back", "empty", "stale", "fresh")
+_EMPTY = "Nothing is published yet."
+
+
+@dataclass(frozen=True)
+class Health:
+    head: Head = field(default_factory=Head)
+    held: Generation | None = None
+    dag: runs.Dag | None = None
+    last_run: runs.Run | None = None
+    by_state: dict[str, list[str]] = field(default_factory=lambda: {"empty": [_EMPTY]})
+
+    @property
+    def state(self) -> str:
+        return next((state for state in STATES if self.by_state.get(state)), "fresh")
+
+    def reasons(self, states: Iterable[str] = STATES) -> list[str]:
+        return [reason for state in states for reason in self.by_state.get(state, ())]
+
+    @property
+    def behind_because(self) -> list[str]:
+        """Why what is served may lag behind the sources, without anyone having meant it to."""
+        return self.reasons(("held", "paused", "failed", "stale"))
+
+
+def health_of(connection: Connection, dataset: Dataset, stale_assets: Mapping[str, str]) -> Health:
+    name, last = dataset.name, dataset.last_run(connection)
+    head, held, dag, running = Head(), None, None, {}
+    if dataset.graph:
+        head, held = generations.head(connection, name), generations.held(connection, name)
+        dag, running = runs.dag(connection, dataset.dag_id), runs.running(connection, dataset.dag_id)
+    # An approval or a rollback is the answer to whatever failed before it.
+    is_answered = last and last.finished_at and head.confirmed_at and last.finished_at < head.confirmed_at
+    is_empty = not head.generation if dataset.graph else last is None
+    stale = [f"Its input {key} is stale. {stale_assets[key]}" for key in dataset.input_assets if key in stale_assets]
+    by_state = {
+        "held": checks.errors_of(connection, held.id) if held else [],
+        "paused": [_paused(dataset)] if dag and dag.is_paused else [],
+        "running": [
+            f"The run {key.run_id} " + (f"is to be retried: it {error}" if error else "is under way.")
+            for key, error in running.items()
+        ],
+        "failed": [f"Its last run {last.error}"] if last and last.state == "failed" and not is_answered else [],
+        "pinned" if head.is_pinned else "rolled_back": [way_forward(name, head.withheld, head.is_pinned)]
+        * bool(head.is_rolled_back or head.withheld),
+        "empty": [_EMPTY] * is_empty,
+        "stale": [*filter(None, [dataset.overdue_because(connection, head)]), *stale],
+    }
+    return Health(head, held, dag, last, by_state)
+
+
+def announce_changes(connection: Connection, datasets: Iterable[Dataset]) -> None:
+    """Alert once when a dataset is paused or overdue, and once when that ends. A stale input has its own alert."""
+    for dataset in datasets:
+        if not dataset.graph or dataset.unconfigured_because:
+            continue
+        dag, name = runs.dag(connection, dataset.dag_id), dataset.name
+        overdue = dataset.overdue_because(connection, generations.head(connection, name))
+        event, text = ("stale", f"{name} is stale. {overdue}") if overdue else ("recovered", f"{name} has recovered.")
+        event, text = ("paused", _paused(dataset)) if dag and dag.is_paused else (event, text)
+        with connection.transaction():
+            change = "UPDATE waypost.heads SET announced = %s WHERE job = %s AND announced <> %s"
+            if connection.execute(change, (event, name, event)).rowcount:
+                alerts.add(connection, event, name, text)
+
+
+def _paused(dataset: Dataset) -> str:
+    return f"The DAG {dataset.dag_id} is paused."

@@ -1,0 +1,214 @@
+"""All that Waypost needs of Airflow's private API and tables. `tests/deployment/test_airflow_internals.py` guards it.
+
+Each function imports what it needs, so that `waypost status` can read the tables without loading Airflow.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from psycopg import sql
+
+from waypost import clock, datasets
+from waypost.config import Config
+from waypost.config.wiring import dag_id
+from waypost.lifecycle import publishing, runs
+from waypost.store.database import Connection
+
+Query = Callable[[str], Sequence[Any]]
+
+# The shortcuts of `waypost run` apply only to the release that they were tested with. Any other runs a little slower.
+TESTED_RELEASE = "3.4.1"
+_UNFINISHED = "state IN ('queued', 'running')"
+
+
+def query_airflow(statement: str) -> Sequence[Any]:
+    from airflow.utils.session import create_session
+
+    with create_session(scoped=False) as session:
+        return session.connection().execution_options(no_parameters=True).exec_driver_sql(statement).all()
+
+
+def copy_states(connection: Connection, config: Config, query: Query = query_airflow, is_alone: bool = False) -> None:
+    """Bring in what only Airflow saw: a pause, a run that someone marked, a task that was killed.
+
+    `is_alone` says that no `waypost run` is at work, so that one which seems to be was killed.
+    """
+    by_dag = {dataset.dag_id: dataset for dataset in datasets.with_dags(config)}
+    activity = f"SELECT max(state) FROM dag_run WHERE dag_run.dag_id = dag.dag_id AND {_UNFINISHED}"
+    latest = "SELECT max(id) FROM dag_run WHERE dag_run.dag_id = dag.dag_id AND state IN ('success', 'failed')"
+    columns = f"dag_id, ({latest}), is_paused, next_dagrun_create_after, ({activity})"
+    wanted: list[str] = []
+    open_runs: dict[tuple[str, str], runs.Key] = {}
+    for found, last_id, *state in query(f"SELECT {columns} FROM dag WHERE dag_id IN ({_listed(by_dag)})"):
+        runs.note_dag(connection, found, runs.Dag(*state))
+        open_runs |= {(key.dag_id, key.run_id): key for key in runs.running(connection, found)}
+        wanted += [f"id = {last_id:d}"] if last_id else []
+    wanted += [f"(dag_id, run_id) = ({_listed(pair)})" for pair in open_runs]
+    columns = "dag_id, run_id, clear_number, state, end_date, triggered_by"
+    for found, run_id, attempt, state, ended_at, by in (
+        query(f"SELECT {columns} FROM dag_run WHERE {' OR '.join(wanted)}") if wanted else ()
+    ):
+        key = runs.Key(found, run_id, attempt)
+        open_runs.pop((found, run_id), None)
+        if state == "success":
+            by_dag[found].end_run(connection, key, "succeeded", at=ended_at)
+        elif state == "failed":
+            by_dag[found].end_run(
+                connection, key, "failed", "failed. A task was killed, or someone marked it.", ended_at
+            )
+        elif is_alone and by == "TEST" and not attempt:
+            by_dag[found].end_run(connection, key, "failed", "was interrupted.")
+    for key in open_runs.values():
+        by_dag[key.dag_id].end_run(connection, key, "failed", "was deleted while it ran.")
+
+
+def emit_events(connection: Connection, config: Config) -> None:
+    """For approvals and rollbacks, which no task takes part in."""
+    from airflow.assets.manager import asset_manager
+    from airflow.models.asset import AssetModel
+    from airflow.utils.session import create_session
+    from sqlalchemy import select
+
+    for dataset in datasets.with_dags(config):
+        due = publishing.due_events(connection, dataset.name)
+        if any(event["cause"] != "run" for event in due):
+            with create_session(scoped=False) as session:
+                for asset in session.scalars(
+                    select(AssetModel).where(AssetModel.uri.in_(dataset.airflow_assets.values()))
+                ).all():
+                    asset_manager.register_asset_change(asset=asset, extra=due[-1], session=session)
+            publishing.forget_events(connection, dataset.name, due[-1]["event"])
+
+
+class AirflowScheduler:
+    """It writes to Airflow's database, so a run is queued even while the API server and scheduler are down."""
+
+    def is_busy(self, pipeline: str) -> bool:
+        return bool(
+            query_airflow(f"SELECT id FROM dag_run WHERE dag_id = {_listed([dag_id(pipeline)])} AND {_UNFINISHED}")
+        )
+
+    def past_tries(self, pipeline: str, window: int) -> tuple[int, float]:
+        of_window = f"dag_id = {_listed([dag_id(pipeline)])} AND run_id LIKE 'window__{window:d}.%'"
+        ((tries, ended),) = query_airflow(f"SELECT count(*), max(end_date) FROM dag_run WHERE {of_window}")
+        return tries, (clock.now() - ended).total_seconds() if ended else 0
+
+    def trigger(self, pipeline: str, window: int, attempt: int) -> None:
+        from airflow.api.common.trigger_dag import trigger_dag
+        from airflow.exceptions import DagRunAlreadyExists
+        from airflow.utils.types import DagRunTriggeredByType
+
+        with suppress(DagRunAlreadyExists):
+            run_id = f"window__{window}.{attempt}"
+            trigger_dag(
+                dag_id(pipeline), run_id=run_id, conf={"fetch": False}, triggered_by=DagRunTriggeredByType.ASSET
+            )
+
+
+def is_running(instance: Any, run_id: str) -> bool:
+    """Whether another run of a task's DAG is at work. One that Airflow does not know is not."""
+    from airflow.sdk.api.client import ServerResponseError
+    from airflow.sdk.exceptions import AirflowRuntimeError
+
+    try:
+        return bool(instance.get_dagrun_state(instance.dag_id, run_id) == "running")
+    except (AirflowRuntimeError, ServerResponseError) as error:
+        if "not_found" not in str(getattr(error, "detail", "")) + str(error):
+            raise
+        return False
+
+
+def team_of(dag: str) -> str | None:
+    from airflow.models.dag import DagModel
+
+    return DagModel.get_team_name(dag)
+
+
+def reach_stored_connections() -> None:
+    """Outside a task, this lets a lookup reach the metadata database."""
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+
+
+def migrate() -> None:
+    from airflow import settings
+    from airflow.utils.db import upgradedb
+
+    engine = settings.get_engine()  # type: ignore[no-untyped-call]
+    # Machines that start together take turns. On Airflow's own lock, they would give up after two seconds.
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as turn:
+        if turn.dialect.name == "postgresql":
+            while not turn.exec_driver_sql("SELECT pg_try_advisory_lock(hashtext('waypost:airflow'))").scalar():
+                time.sleep(0.2)
+        upgradedb()
+
+
+def fail_abandoned_runs() -> None:
+    """What a killed `waypost run` left running would hold the DAG's one active run."""
+    from airflow.models.dagrun import DagRun
+    from airflow.utils.session import create_session
+    from airflow.utils.state import DagRunState, State, TaskInstanceState
+    from airflow.utils.types import DagRunTriggeredByType
+    from sqlalchemy import select
+
+    abandoned = select(DagRun).where(
+        DagRun.triggered_by == DagRunTriggeredByType.TEST, DagRun.state == DagRunState.RUNNING, DagRun.clear_number == 0
+    )
+    with create_session() as session:
+        for run in session.scalars(abandoned).all():
+            for instance in run.get_task_instances(session=session):
+                if instance.state in State.unfinished and instance.state is not None:
+                    instance.set_state(TaskInstanceState.FAILED, session=session)
+            run.set_state(DagRunState.FAILED)
+
+
+def parse_dags() -> tuple[dict[str, Any], dict[str, str]]:
+    """The DAGs, ready for a quick `dag.test`, and the import errors."""
+    import airflow
+    from airflow.dag_processing.dagbag import DagBag
+
+    if airflow.__version__ == TESTED_RELEASE:
+        _skip_old_execution_apis()
+        _propagate_states_at_once()
+    bag = DagBag()
+    return bag.dags, bag.import_errors
+
+
+def _skip_old_execution_apis() -> None:
+    """Airflow builds routes for every past version of its task API, for seconds. Our tasks speak the newest."""
+    from airflow.api_fastapi.execution_api import versions
+    from airflow.api_fastapi.execution_api.routes import dag_runs
+    from cadwyn import HeadVersion, Version, VersionBundle
+
+    # The one route that exists only in old versions.
+    dag_runs.router.routes[:] = [
+        route for route in dag_runs.router.routes if getattr(route, "name", "") != "get_previous_dagrun_compat"
+    ]
+    full = versions.bundle
+    versions.bundle = VersionBundle(
+        HeadVersion(), Version(full.versions[0].value), api_version_var=full.api_version_var
+    )
+
+
+def _propagate_states_at_once() -> None:
+    """`dag.test` passes a failure or a skip one task downstream, then sleeps a second before the next."""
+    from airflow.models.dagrun import DagRun
+
+    update_once = DagRun.update_state
+
+    def update_until_settled(run: DagRun, *, session: Any) -> Any:
+        for _ in run.get_dag().tasks:
+            runnable, callback = update_once(run, session=session)
+            if runnable or run.state != "running":
+                break
+            session.commit()
+            session.expire_all()
+        return runnable, callback
+
+    DagRun.update_state = update_until_settled  # type: ignore[method-assign, assignment]
+
+
+def _listed(values: Any) -> str:
+    return ", ".join(sql.Literal(value).as_string() for value in values)

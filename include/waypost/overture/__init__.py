@@ -1,0 +1,1 @@
+"""Overture Maps releases, followed by delta or snapshot."""

@@ -1,0 +1,112 @@
+"""A release's changelog: whether it starts from what is held, and which ids it announces."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from waypost.errors import BadInputError, MissingError, UnreachableError
+from waypost.overture import row_keys
+from waypost.overture.area import Area
+from waypost.overture.parquet_files import DamagedError, OpenFile, refetching
+from waypost.overture.plan import Loaded, NeedsSnapshotError, Plan
+from waypost.overture.releases import File, is_release, release_day
+from waypost.overture.storage import list_files, list_folders
+from waypost.paths import Home, sql_file
+from waypost.store.artifacts import Artifact, Facts
+from waypost.store.digests import fingerprint
+from waypost.store.duck import Duck
+
+_KINDS = ("added", "removed", "data_changed", "unchanged")
+# Takedowns leave a few ids that the next changelog still knows, or knows no longer.
+_TOLERATED_ROWS, _TOLERATED_SHARE = 10, 0.005
+
+
+def artifact_name(plan: Plan, predecessor: Loaded) -> str:
+    held_rows = [partition.artifact for partition in predecessor.partitions]
+    return f"changelog-{fingerprint(plan.changelog, plan.release, plan.area_fingerprint, held_rows)}"
+
+
+def require_no_gap(plan: Plan, predecessor: Loaded, in_catalog: list[str]) -> None:
+    """Changelogs outlive their releases, so their folders show a skipped release that has expired."""
+    try:
+        known = {*in_catalog, *filter(is_release, list_folders(plan.changelog) if plan.changelog else ())}
+    except (MissingError, UnreachableError):
+        known = set(in_catalog)
+    after, before = release_day(predecessor.release), release_day(plan.release)
+    if skipped := sorted(name for name in known if after < release_day(name) < before):
+        raise NeedsSnapshotError("missing_predecessor", f"The release {skipped[-1]} was never applied.")
+
+
+def read_changelog(home: Home, plan: Plan, predecessor: Loaded) -> Artifact:
+    """The table `changelog` for the area, once its base is found to be the predecessor."""
+
+    def build(duck: Duck) -> Facts:
+        row_keys.attach_keys(duck, home, "held", predecessor.partitions)
+        try:
+            refetching(lambda: _load_entries(duck, _files(plan), Area.described_by(plan.area)))
+        except UnreachableError as error:
+            raise NeedsSnapshotError("changelog_missing", str(error)) from None
+        except BadInputError as error:
+            raise NeedsSnapshotError("corrupt_partition", f"Changelog: {error}") from None
+        facts = duck.rows(sql_file("places/changelog_base"))[0]
+        _require_held_base(facts, predecessor)
+        duck.run("places/changelog")
+        return facts
+
+    return row_keys.artifacts_in(home).ensure(artifact_name(plan, predecessor), ["changelog"], build)
+
+
+def _files(plan: Plan) -> list[tuple[str, File]]:
+    """A kind with no rows has no folder."""
+    if plan.changelog is None:
+        raise NeedsSnapshotError("changelog_missing", "No changelog is configured.")
+    folder = f"{plan.changelog.rstrip('/')}/{plan.release}/theme=places/type=place"
+    try:
+        listed = list_files(folder)
+    except MissingError:
+        listed = {}
+    files = [
+        (kind, File(f"{folder}/{path}", size=size))
+        for path, size in sorted(listed.items())
+        for kind in _KINDS
+        if path.startswith(f"change_type={kind}/") and path.endswith(".parquet")
+    ]
+    if not files:
+        raise NeedsSnapshotError("changelog_missing", f"The release {plan.release} has no changelog.")
+    return files
+
+
+def _load_entries(duck: Duck, files: list[tuple[str, File]], area: Area) -> None:
+    duck.execute("CREATE OR REPLACE TABLE entries (id VARCHAR, is_inside BOOLEAN, kind VARCHAR)")
+    for kind, file in files:
+        for entries in _entries_of(file, area):
+            duck.connection.register("batch", entries)
+            duck.execute("INSERT INTO entries SELECT *, ? FROM batch", kind)
+
+
+def _entries_of(file: File, area: Area) -> Iterator[pa.Table]:
+    opened = OpenFile.open(file)
+    for batch in opened.batches(list(opened.row_groups_in(area)), ["id", "bbox"], rows=2**18):
+        try:
+            sides = {
+                side: pc.struct_field(batch["bbox"], side).cast(pa.float64()).to_numpy(zero_copy_only=False)
+                for side in ("xmin", "xmax", "ymin", "ymax")
+            }
+        except pa.ArrowException as error:
+            raise DamagedError(file, error) from None
+        # The box is wider than the point, so only one wholly inside says where the place is.
+        inside = area.contains(sides["xmin"], sides["ymin"]) & area.contains(sides["xmax"], sides["ymax"])
+        yield pa.table({"id": batch["id"], "is_inside": inside})
+
+
+def _require_held_base(facts: Facts, predecessor: Loaded) -> None:
+    contradictions = facts["added_but_held"] + facts["kept_but_unknown"]
+    if contradictions > max(_TOLERATED_ROWS, _TOLERATED_SHARE * predecessor.row_count) or (
+        2 * facts["added_but_held"] > facts["added"]
+    ):
+        raise NeedsSnapshotError(
+            "missing_predecessor",
+            f"The changelog does not start from {predecessor.release}: it adds {facts['added_but_held']:,} ids that"
+            f" are held, and keeps or removes {facts['kept_but_unknown']:,} that are not.",
+        )

@@ -1,0 +1,84 @@
+"""A release on its way into a generation's tables.
+
+A patch writes into the published child, in rows that no published generation can see. Only one generation may do so
+at a time, and a later one first takes back what any earlier one left.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+import psycopg
+from psycopg import sql
+
+from waypost.lifecycle import tables
+from waypost.lifecycle.drafts import Draft, MovedOnError
+from waypost.lifecycle.generations import Generation
+from waypost.overture.plan import Loaded, NeedsSnapshotError, Plan
+from waypost.overture.tables import HASHED, LAYOUT
+from waypost.paths import Home, sql_file
+from waypost.store.database import Connection, Database
+from waypost.store.layout import exists
+
+log = logging.getLogger(__name__)
+
+# The checkpoints that follow those of the partitions.
+FINISHED, RECONCILED = "finished", "reconciled"
+# Room on each page lets a later patch close a row without touching the core's four indexes.
+_CORE_FILL_PERCENT = 75
+_DAMAGE = (psycopg.errors.UndefinedTable, psycopg.errors.DataCorrupted, psycopg.errors.IndexCorrupted)
+
+
+class Load(Draft):
+    def __init__(self, database: Database, home: Home, generation_id: int) -> None:
+        super().__init__(database, home, generation_id)
+        self.plan = Plan.model_validate(self.generation.plan or self.generation.record)
+        with database.connect() as connection:
+            self.stored_in = tables.stored_in(connection, generation_id)
+
+    @cached_property
+    def before(self) -> Loaded | None:
+        return Loaded.model_validate(self.predecessor.record) if self.predecessor else None
+
+    @cached_property
+    def loaded(self) -> Loaded:
+        return Loaded.model_validate(self.receipts(FINISHED)[0])
+
+    def child(self, table: str) -> sql.Identifier:
+        return LAYOUT.child(table, self.stored_in[table])
+
+    def pending_partitions(self) -> list[int]:
+        if not self.is_building or self.receipts(FINISHED):
+            return []
+        done = [self.receipts(table) for table in HASHED]
+        return [number for number in range(len(self.plan.partitions)) if not all(number in one for one in done)]
+
+    @contextmanager
+    def falling_back(self) -> Iterator[None]:
+        """A reason for a snapshot ends the block, and starts the generation over as one."""
+        with suppress(MovedOnError):
+            try:
+                yield
+            except NeedsSnapshotError as cause:
+                self._restart(cause)
+            except _DAMAGE as error:
+                self._restart(NeedsSnapshotError("corrupt_partition", f"Postgres says: {error.diag.message_primary}."))
+
+    def _restart(self, cause: NeedsSnapshotError) -> None:
+        log.warning("Falling back to a snapshot (%s): %s", cause.reason, cause)
+        with self.restarted(self.generation.plan | self.plan.as_snapshot(cause).model_dump(mode="json")) as connection:
+            prepare_tables(connection, self.generation, [])
+
+
+def prepare_tables(connection: Connection, generation: Generation, patched: list[str]) -> None:
+    undo = sql.SQL("DELETE FROM {0} WHERE valid_from > {1}; UPDATE {0} SET valid_to = NULL WHERE valid_to > {1}")
+    abandoned = connection.execute(sql_file("places/abandoned_patches"), {"head": generation.predecessor})
+    for child in [LAYOUT.child(name, holder) for name, holder in set(abandoned)]:
+        if exists(connection, child):
+            connection.execute(undo.format(child, generation.predecessor))
+    tables.reuse(connection, generation, patched)
+    for name in HASHED.keys() - patched:
+        child = tables.create(connection, LAYOUT, name, generation.id)
+        if name == "core":
+            connection.execute(sql.SQL("ALTER TABLE {} SET (fillfactor = {})").format(child, _CORE_FILL_PERCENT))

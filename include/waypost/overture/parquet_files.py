@@ -1,0 +1,98 @@
+"""Overture's Parquet files: checked against the catalog, pruned by row group, and fetched again when damaged."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import tenacity
+
+from waypost.errors import BadInputError, MissingError
+from waypost.overture.area import Area
+from waypost.overture.releases import File
+from waypost.overture.storage import RangedFile
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+BATCH_ROWS = 16_384
+_READS = 3
+_BOX_COLUMNS = (("bbox.xmin", "min"), ("bbox.ymin", "min"), ("bbox.xmax", "max"), ("bbox.ymax", "max"))
+# Arrow reports a page that does not decompress as an OSError.
+_DECODING_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, UnicodeError)
+
+
+class DamagedError(BadInputError):
+    def __init__(self, file: File, cause: object) -> None:
+        super().__init__(f"The file {file.name} is damaged: {str(cause).strip().partition(chr(10))[0][:200]}")
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    file: File
+    source: RangedFile
+    parquet: pq.ParquetFile
+
+    @classmethod
+    def open(cls, file: File) -> "OpenFile":
+        try:
+            source = RangedFile(file.location)
+            if file.size is not None and source.size != file.size:
+                raise DamagedError(file, f"it has {source.size:,} bytes, and the catalog says {file.size:,}.")
+            parquet = pq.ParquetFile(source, pre_buffer=True, page_checksum_verification=True)
+        except MissingError:
+            raise MissingError(f"The file {file.name} is gone. Releases expire after about 60 days.") from None
+        except _DECODING_ERRORS as error:
+            raise DamagedError(file, error) from None
+        if file.rows is not None and parquet.metadata.num_rows != file.rows:
+            raise DamagedError(file, f"it has {parquet.metadata.num_rows:,} rows, and the catalog says {file.rows:,}.")
+        return cls(file, source, parquet)
+
+    def row_groups_in(self, area: Area) -> dict[int, int]:
+        """Those that may hold a place of the area, with their row counts. One without statistics may."""
+        metadata = self.parquet.metadata
+        positions = {metadata.schema.column(nth).path: nth for nth in range(metadata.num_columns)}
+
+        def may_overlap(group: pq.RowGroupMetaData) -> bool:
+            box = []
+            for path, bound in _BOX_COLUMNS:
+                statistics = group.column(positions[path]).statistics if path in positions else None
+                if statistics is None or not statistics.has_min_max or statistics.null_count:
+                    return True
+                box.append(getattr(statistics, bound))
+            return area.overlaps(box)
+
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        return {nth: group.num_rows for nth, group in enumerate(groups) if group.num_rows and may_overlap(group)}
+
+    def batches(
+        self, row_groups: Sequence[int], columns: Sequence[str], rows: int = BATCH_ROWS
+    ) -> Iterator[pa.RecordBatch]:
+        if missing := sorted(set(columns) - set(self.parquet.schema_arrow.names)):
+            raise DamagedError(self.file, f"it lacks the column {missing[0]}.")
+        if not row_groups:
+            return
+        try:
+            seen = 0
+            for batch in self.parquet.iter_batches(rows, list(row_groups), columns, use_threads=False):
+                batch.validate(full=True)
+                seen += len(batch)
+                yield batch
+        except _DECODING_ERRORS as error:
+            raise DamagedError(self.file, error) from None
+        if seen != sum(self.parquet.metadata.row_group(nth).num_rows for nth in row_groups):
+            raise DamagedError(self.file, "it has fewer rows than its footer says.")
+
+
+def refetching(work: Callable[[], Result]) -> Result:
+    """A cache on the way may have delivered damage that the origin does not have."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(DamagedError),
+        stop=tenacity.stop_after_attempt(_READS),
+        wait=tenacity.wait_fixed(0.2),
+        before_sleep=lambda state: log.warning("%s Reading it again.", state.outcome and state.outcome.exception()),
+        reraise=True,
+    )
+    return retrying(work)

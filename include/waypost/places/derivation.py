@@ -1,0 +1,83 @@
+"""A reconciled generation on its way to links, search documents and embeddings."""
+
+import secrets
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from waypost.errors import RefusedError
+from waypost.lifecycle.planning import Source
+from waypost.overture.load import Load
+from waypost.paths import PACKAGE, SQL_ROOT
+from waypost.places.contract import Contract, Tally
+from waypost.store.digests import fingerprint
+
+# The checkpoints before and after those of the units.
+DIVIDED, CONTRACT = "divided", "contract"
+# Raise one when a change outside its SQL files alters what it computes.
+_REVISIONS = {"search": 1, "links": 1}
+_SCRIPTS = {
+    "search": ("profile_macros", "search_documents"),
+    "links": ("profile_macros", "osm_features", "link_records", "link_keys", "link_scores", "score_pairs"),
+}
+
+
+class Wanted(BaseModel):
+    """What the generation's plan says beside how to load."""
+
+    settings: dict[str, dict[str, Any]]
+    sources: dict[str, Source]
+    rebuild: bool
+    unit_rows: int
+
+    @property
+    def needs_profiles(self) -> bool:
+        return bool(self.settings.keys() & _SCRIPTS.keys())
+
+
+class Unit(BaseModel):
+    """A run of tiles: the work of one task."""
+
+    first_tile: int
+    last_tile: int
+    # The partitions that have places there, in this release and in the one before.
+    partitions: list[int]
+    earlier_partitions: list[int]
+
+
+class Division(BaseModel):
+    units: list[Unit]
+    # The kinds that start from the predecessor's results.
+    carried: list[str]
+    patches_search: bool
+    texts: Tally | None
+    seconds: float
+    # Names the artifacts that belong to this attempt alone. Another database may count its generations alike.
+    token: str = Field(default_factory=lambda: secrets.token_hex(8))
+
+
+class Derivation(Load):
+    @cached_property
+    def wanted(self) -> Wanted:
+        return Wanted.model_validate(self.generation.plan)
+
+    @cached_property
+    def contract_before(self) -> Contract | None:
+        return Contract.of(self.predecessor) if self.predecessor else None
+
+    @cached_property
+    def division(self) -> Division:
+        if not (found := self.receipts(DIVIDED)):
+            raise RefusedError("The derived data is not planned. Clear plan_derived with its downstream tasks.")
+        return Division.model_validate(found[0])
+
+
+def with_rules(settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {kind: given | ({"rules": rules(kind)} if kind in _SCRIPTS else {}) for kind, given in settings.items()}
+
+
+def rules(kind: str) -> str:
+    """So that an upgrade never carries over what older rules computed."""
+    files = [*(SQL_ROOT / f"places/derived/{name}.sql" for name in _SCRIPTS[kind]), PACKAGE / "matching/names.py"]
+    return fingerprint(_REVISIONS[kind], [path.read_text(encoding="utf-8") for path in files])

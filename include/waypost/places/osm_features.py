@@ -1,0 +1,38 @@
+"""The OSM side of the links: named shops, amenities and the like, as nodes, ways or areas."""
+
+from pathlib import Path
+
+from waypost.errors import BadInputError
+from waypost.osm.reader import Selection, read_osm
+from waypost.overture import row_keys
+from waypost.paths import Home
+from waypost.places.derivation import rules
+from waypost.places.records import define_macros, make_records
+from waypost.store.artifacts import Artifact, Facts
+from waypost.store.blobs import Blobs
+from waypost.store.digests import fingerprint
+from waypost.store.duck import Duck
+
+TABLE = "osm_records"
+# How far from its centre a large area, such as a zoo, counts as being.
+MOST_EXTENT_METRES = 850
+_KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "healthcare", "historic", "club", "aeroway")
+
+
+def artifact_name(digest: str) -> str:
+    return f"osm-{fingerprint(digest, rules('links'))}"
+
+
+def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:
+    def build(duck: Duck) -> Facts:
+        source = path or Blobs(home).intact_path(digest, "the OSM asset")
+        read_osm(duck, source, Selection(_KEYS, _KEYS, _KEYS, locates_areas=True))
+        define_macros(duck)
+        duck.run("places/derived/osm_features", keys=list(_KEYS), most_extent=MOST_EXTENT_METRES)
+        count = duck.count("osm_profiles")
+        if not count:
+            raise BadInputError(f"The OSM source has no named feature with one of the keys {', '.join(_KEYS)}.")
+        make_records(duck, TABLE, "osm_profiles")
+        return {"features": count}
+
+    return row_keys.artifacts_in(home).ensure(artifact_name(digest), [TABLE], build)

@@ -1,0 +1,1 @@
+"""The processes that a deployment is made of, on one machine or on many."""

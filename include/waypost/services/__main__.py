@@ -1,0 +1,185 @@
+"""Commands that need Airflow loaded, each run as its own process.
+
+Airflow's chatter goes to standard error. Standard output carries only what the caller should see.
+"""
+
+import gc
+import json
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from datetime import datetime
+from importlib import import_module
+from typing import IO, Any
+
+from waypost import datasets
+from waypost.config import Config, load_config
+from waypost.errors import WaypostError
+from waypost.lifecycle import health
+from waypost.orchestration import airflow_internals
+from waypost.orchestration.airflow_internals import AirflowScheduler
+from waypost.paths import Home, config_path
+from waypost.store.database import Connection
+
+
+def migrate(output: IO[str]) -> int:
+    airflow_internals.migrate()
+    return 0
+
+
+def conninfo(output: IO[str]) -> int:
+    from airflow.sdk.exceptions import AirflowNotFoundException
+
+    from waypost.orchestration.connections import waypost_database
+
+    try:
+        output.write(waypost_database().conninfo)
+    except AirflowNotFoundException:
+        return 0
+    return 0
+
+
+def host(output: IO[str]) -> int:
+    from waypost.feeds.realtime import run_if_due
+    from waypost.orchestration.connections import feed_secrets, send_alert, waypost_database
+    from waypost.registry.host import Host, Services
+
+    def watch(connection: Connection, config: Config) -> None:
+        airflow_internals.copy_states(connection, config)
+        airflow_internals.emit_events(connection, config)
+        health.announce_changes(connection, datasets.all_in(config))
+
+    import_module("airflow.api.common.trigger_dag")
+    services = Services(feed_secrets, AirflowScheduler(), send_alert, run_if_due, datasets.check_input, watch)
+    served = Host(waypost_database(), Home.from_environment(), config_path(), services)
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: served.stop.set())
+    _resume_collection()
+    served.serve()
+    return 0
+
+
+def preloaded(output: IO[str], *arguments: str) -> int:
+    """The scheduler or a worker. Each task is a fork of it, and saves two seconds by what is loaded here."""
+    from airflow.__main__ import main as airflow
+
+    from waypost.orchestration.tasks import LAZY_MODULES
+
+    for graph in filter(None, (kind.graph for kind in datasets.KINDS)):
+        import_module(graph)
+    providers = ("airflow.providers.postgres.hooks.postgres", "airflow.providers.standard.decorators.python")
+    for module in (*LAZY_MODULES, *providers, "pandas"):
+        import_module(module)
+    _resume_collection()
+    sys.argv = ["airflow", *arguments]
+    airflow()  # type: ignore[no-untyped-call]
+    return 0
+
+
+def ping(output: IO[str]) -> int:
+    """Whether a Celery worker of this machine answers."""
+    from airflow.providers.celery.executors.celery_executor_utils import app
+
+    workers = [name for answer in app.control.ping(timeout=3) for name in answer]
+    return int(not any(name.endswith(f"@{socket.gethostname()}") for name in workers))
+
+
+def realtime(output: IO[str], pipeline: str) -> int:
+    """A realtime pipeline has no DAG, so `waypost run` does what the host would."""
+    from waypost.feeds.fetching import fetch_inputs
+    from waypost.feeds.realtime import run_now
+    from waypost.orchestration.connections import feed_secrets, waypost_database
+    from waypost.registry.context import registry_on
+
+    logging.getLogger("waypost").addHandler(_Progress(output))
+    try:
+        given = Home.from_environment(), load_config(config_path()), datasets.check_input, feed_secrets
+        with waypost_database().connect() as connection, registry_on(connection, *given) as registry:
+            fetch_inputs(registry, pipeline)
+            finished = run_now(registry, pipeline)
+    except WaypostError as error:
+        output.write(f"    FAILED: {error}\n")
+        return 1
+    output.writelines(f"    {key} is at version {version}\n" for key, version in finished.outputs.items())
+    output.write(f"    FAILED: {finished.error}\n" if finished.error else f"    {json.dumps(finished.report)}\n")
+    return int(finished.state != "succeeded")
+
+
+def tidy(output: IO[str]) -> int:
+    airflow_internals.fail_abandoned_runs()
+    return 0
+
+
+def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
+    dags, import_errors = airflow_internals.parse_dags()
+    if dag_id not in dags:
+        broken = "".join(f"\n{path}: {error}" for path, error in import_errors.items())
+        output.write(f"There is no DAG {dag_id}. The DAGs are: {', '.join(sorted(dags))}.{broken}\n")
+        return 1
+    tidy(output)
+    dag = dags[dag_id]
+    progress = _Progress(output)
+    logging.getLogger("waypost").addHandler(progress)
+    for task in dag.tasks:
+        task.on_execute_callback = [*task.on_execute_callback, progress.started]
+        task.on_success_callback = [*task.on_success_callback, progress.succeeded]
+        task.on_skipped_callback = [*task.on_skipped_callback, progress.succeeded]
+        task.on_failure_callback = [*task.on_failure_callback, progress.failed]
+    finished = dag.test(
+        logical_date=datetime.fromisoformat(logical_date) if logical_date else None, run_conf=json.loads(conf)
+    )
+    return int(finished.state != "success")
+
+
+class _Progress(logging.Handler):
+    def __init__(self, output: IO[str]) -> None:
+        super().__init__()
+        self.output = output
+        self.since = time.monotonic()
+
+    def started(self, context: Any) -> None:
+        _resume_collection()
+        self.since = time.monotonic()
+        instance = context["ti"]
+        self.output.write(instance.task_id + (f"[{instance.map_index}]\n" if instance.map_index >= 0 else "\n"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.output.write(f"    {record.getMessage()}\n")
+
+    def succeeded(self, context: Any) -> None:
+        self.output.write(f"    done in {time.monotonic() - self.since:.1f} s\n")
+
+    def failed(self, context: Any) -> None:
+        error = context.get("exception")
+        kind = "" if isinstance(error, WaypostError) else f"{type(error).__name__}: "
+        self.output.write(f"    FAILED: {kind}{error}\n")
+
+
+def _resume_collection() -> None:
+    """It was off while Airflow loaded. Freezing keeps it from walking all of that again and again."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
+def main() -> None:
+    gc.disable()
+    output = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    commands: dict[str, Any] = {
+        command.__name__: command for command in (migrate, conninfo, host, preloaded, ping, realtime, tidy, run)
+    }
+    if sys.argv[1] in ("conninfo", "host", "realtime"):
+        airflow_internals.reach_stored_connections()
+    code = commands[sys.argv[1]](output, *sys.argv[2:])
+    for stream in (output, sys.stdout, sys.stderr):
+        stream.flush()
+    # Everything is committed, and tearing Airflow's objects down would take over a second.
+    os._exit(code)
+
+
+if __name__ == "__main__":
+    main()

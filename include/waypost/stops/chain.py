@@ -1,0 +1,123 @@
+"""The chain of cached artifacts from source bytes to finished tables. Asking for one builds what it lacks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cache, cached_property
+from pathlib import Path
+
+from waypost.paths import PACKAGE, SQL_ROOT, Home
+from waypost.stops import atlas, border, cascade, lines, official, osm_extract, timetable
+from waypost.stops.record import Record
+from waypost.store.artifacts import Artifact, Artifacts, Facts
+from waypost.store.blobs import Blobs
+from waypost.store.digests import digest_of, fingerprint
+from waypost.store.duck import Duck
+
+_READERS: dict[str, tuple[Sequence[str], Callable[[Duck, Path], Facts]]] = {
+    "atlas": (atlas.TABLES, atlas.read_atlas),
+    "gtfs": (timetable.TABLES, timetable.read_timetable),
+    "osm": (osm_extract.TABLES, osm_extract.read_osm_extract),
+    "border": (border.TABLES, border.read_border),
+}
+STATIC_ROLES = ("atlas", "gtfs", "border")
+
+
+@cache
+def rules_digest() -> str:
+    """Part of every artifact's name, so that an upgrade never reuses what older rules computed."""
+    packages = ("stops", "gtfs", "osm", "matching", "tabular")
+    files = [*SQL_ROOT.glob("*.sql")]
+    for name in packages:
+        files += [*(PACKAGE / name).rglob("*.py"), *(SQL_ROOT / name).rglob("*.sql")]
+    return fingerprint(sorted(map(digest_of, files)))
+
+
+def artifacts_in(home: Home) -> Artifacts:
+    return Artifacts(home, "stops")
+
+
+def source_name(role: str, digest: str) -> str:
+    return _name(role, digest)
+
+
+def parse_source(home: Home, role: str, digest: str, path: Path | None = None) -> Artifact:
+    """Preprocess one source, from `path` while its bytes are not yet a blob."""
+    tables, read = _READERS[role]
+
+    def build(duck: Duck) -> Facts:
+        duck.run("stops/macros")
+        return read(duck, path or Blobs(home).intact_path(digest, f"the {role} source"))
+
+    return artifacts_in(home).ensure(source_name(role, digest), tables, build)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Everything that the tables depend on."""
+
+    home: Home
+    digests: Mapping[str, str]
+    day: date
+    border_tolerance_metres: float
+
+    @classmethod
+    def of(cls, home: Home, record: Record) -> "Chain":
+        digests = {role: source.digest for role, source in record.sources.items()}
+        return cls(home, digests, record.day, record.border_tolerance_metres)
+
+    def source(self, role: str) -> Artifact:
+        return parse_source(self.home, role, self.digests[role])
+
+    @cached_property
+    def valid_until(self) -> date | None:
+        """The next day after which an ATLAS row expires. Until then the day makes no difference."""
+        last_days = map(date.fromisoformat, self.source("atlas").facts["last_days"])
+        return min((last_day for last_day in last_days if last_day >= self.day), default=None)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        static = [self.digests[role] for role in STATIC_ROLES], self.valid_until, self.border_tolerance_metres
+        return {
+            **{role: source_name(role, digest) for role, digest in self.digests.items()},
+            "official": _name("official", static),
+            "matches": _name("matches", static, self.digests["osm"]),
+            "lines": _name("lines", static, self.digests["osm"]),
+        }
+
+    def official(self) -> Artifact:
+        return self._derive(
+            "official",
+            official.TABLES,
+            lambda: [self.source(role) for role in STATIC_ROLES],
+            lambda duck: official.integrate(duck, self.day, self.border_tolerance_metres),
+        )
+
+    def matches(self) -> Artifact:
+        return self._derive(
+            "matches", cascade.TABLES, lambda: [self.official(), self.source("osm")], cascade.match_stops
+        )
+
+    def lines(self) -> Artifact:
+        return self._derive(
+            "lines", lines.TABLES, lambda: [self.official(), self.source("osm"), self.matches()], lines.link_lines
+        )
+
+    def results(self) -> list[Artifact]:
+        """Those that hold the 24 tables."""
+        return [self.official(), self.source("osm"), self.matches(), self.lines()]
+
+    def _derive(
+        self, kind: str, tables: Sequence[str], inputs: Callable[[], list[Artifact]], compute: Callable[[Duck], Facts]
+    ) -> Artifact:
+        def build(duck: Duck) -> Facts:
+            for artifact in inputs():
+                artifact.attach(duck)
+            duck.run("stops/macros")
+            return compute(duck)
+
+        return artifacts_in(self.home).ensure(self.names[kind], tables, build)
+
+
+def _name(kind: str, *inputs: object) -> str:
+    return f"{kind}-{fingerprint(rules_digest(), inputs)}"

@@ -1,0 +1,116 @@
+"""The dataset `stops`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from waypost import clock
+from waypost.config import Config
+from waypost.lifecycle.checks import Measure
+from waypost.lifecycle.dataset import Dataset, Document, Gauges
+from waypost.lifecycle.generations import Generation
+from waypost.paths import Home
+from waypost.stats.stops_sections import CHANGES, PRIORITIES, PROBLEM_TYPES
+from waypost.stats.values import lookup, shown
+from waypost.stops import metadata, reporting, tables
+from waypost.stops.record import Record, StopsOptions
+from waypost.store.database import Connection
+from waypost.store.digests import Payload
+
+_ROWS_TOLERANCE = 0.2
+_MATCH_TOLERANCE = 0.1
+
+
+class Stops(Dataset):
+    graph = "waypost.stops.dag"
+    cron = "0 4 * * *"
+    options = StopsOptions
+    layout = tables.LAYOUT
+
+    @classmethod
+    def all_in(cls, config: Config) -> list[Self]:
+        return [cls("stops", config)]
+
+    @property
+    def dag_id(self) -> str:
+        return "stops_refresh"
+
+    @property
+    def unconfigured_because(self) -> str | None:
+        missing = ", ".join(self.config.missing_stops_assets)
+        return f"waypost.toml lacks the assets {missing}." if missing else None
+
+    @property
+    def input_assets(self) -> list[str]:
+        return [] if self.unconfigured_because else list(self.config.stops.asset_keys.values())
+
+    def check_input(self, home: Home, key: str, payload: Payload) -> None:
+        """Preprocessing is the check, so a run finds it done."""
+        from waypost.stops.chain import parse_source
+
+        for role, asset in self.config.stops.asset_keys.items():
+            if asset == key:
+                parse_source(home, role, payload.digest, payload.path)
+
+    def measures(self, record: Document) -> Iterator[Measure]:
+        for role, source in record["sources"].items():
+            for what, count in source["counts"].items():
+                yield Measure(source["asset"], what, count, _ROWS_TOLERANCE, basis=role)
+        for what, count in record["facts"]["counts"].items():
+            yield Measure("The area within the border", what, count, _ROWS_TOLERANCE)
+        if found := record["facts"].get("matches"):
+            matched, platforms = found["matched"], found["platforms"]
+            yield Measure("The match rate", "platforms matched", matched, _MATCH_TOLERANCE, platforms)
+
+    def edition(self, generation: Generation) -> object:
+        return generation.inputs, generation.record["valid_until"]
+
+    def is_news(self, generation: Generation, before: Generation) -> bool:
+        return super().is_news(generation, before) or generation.record["run_type"] != "atlas_cached"
+
+    def export(self, connection: Connection, home: Home) -> None:
+        reporting.export_statistics(connection, home)
+
+    def artifacts(self, generation: Generation) -> Iterable[str]:
+        return Record.of(generation).artifacts.values()
+
+    def details(self, connection: Connection, served: Generation | None) -> Document | None:
+        if served is None or served.published_at is None:
+            return None
+        record = Record.of(served)
+        return {
+            **metadata.run_summary(record),
+            "generation": served.id,
+            "predecessor": served.predecessor,
+            "run_id": served.run_id,
+            "published_at": clock.iso(served.published_at),
+            "age_seconds": round((clock.now() - served.published_at).total_seconds()),
+            "last_overpass_query_at": clock.iso(record.sources["osm"].fetched_at),
+            "versions": {source.asset: source.version for source in record.sources.values()},
+        }
+
+    def describe(self, details: Document) -> list[str]:
+        rewritten, reused = (len(details[f"refresh_scope_tables_{how}"]) for how in ("rewritten", "reused"))
+        return [
+            f"{details['run_type']} ({details['reason']}): {details['explanation']}",
+            f"{rewritten} tables rewritten, {reused} reused",
+            *[f"Built from stale sources: {', '.join(details['stale_sources'])}"] * bool(details["stale_sources"]),
+        ]
+
+    def headline(self, details: Document | None, stats: Document) -> dict[str, str]:
+        rate, entries = (lookup(stats, key) for key in ("summary.match_rate_percent", "problems.stops_with_problems"))
+        return {"Match rate": shown(rate, "%"), "Entries with a problem": shown(entries)} if details else {}
+
+    def gauges(self, put: Gauges, connection: Connection, details: Document | None, stats: Document) -> None:
+        if details is None:
+            return
+        how = {key: details[key] for key in ("run_type", "reason")}
+        put("stops_run_info", "The run type of the served stops, and its reason.", 1, **how)
+        platforms, matched = (lookup(stats, f"summary.{key}") for key in ("atlas_platforms", "distinct_matched_atlas"))
+        put("stops_platforms", "Official platforms.", platforms)
+        put("stops_match_ratio", "The share of platforms that are matched.", platforms and (matched or 0) / platforms)
+        for priority in PRIORITIES:
+            for kind in PROBLEM_TYPES:
+                count = lookup(stats, f"problems.by_priority.{priority}.{kind}")
+                put("stops_problems", "Open problems.", count, type=kind, priority=priority)
+        for kind in CHANGES:
+            put("stops_changes", "Differences from the previous run.", lookup(stats, f"changes.{kind}"), kind=kind)

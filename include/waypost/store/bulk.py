@@ -1,0 +1,40 @@
+"""Keeping several Postgres backends busy with bulk work."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+from psycopg import sql
+
+from waypost.paths import sql_file
+from waypost.store.copy import copy_into
+from waypost.store.database import Connection
+from waypost.store.layout import Column
+
+Result = TypeVar("Result")
+
+_MAX_CONNECTIONS = 4
+
+
+def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+    """For jobs that each keep one Postgres backend busy."""
+    # One more than the cores, because each commit waits for the disk.
+    with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MAX_CONNECTIONS)) as pool:
+        return list(pool.map(lambda job: job(), jobs))
+
+
+def tune_for_bulk_work(connection: Connection) -> None:
+    """Until the end of the transaction."""
+    connection.execute(sql_file("store/bulk_settings"))
+
+
+def stage_keys(connection: Connection, name: str, columns: Sequence[Column], batches: Iterable[pa.RecordBatch]) -> None:
+    """A table to join with, until the end of the transaction."""
+    table = sql.Identifier(name)
+    types = [sql.SQL(f"{column.name} {column.type}" + ' COLLATE "C"' * (column.type == "text")) for column in columns]
+    connection.execute(sql.SQL("CREATE TEMP TABLE {} ({}) ON COMMIT DROP").format(table, sql.SQL(", ").join(types)))
+    copy_into(connection, table, columns, batches)
+    # The default cost is that of a spinning disk, and would have a few rows found by scanning all.
+    connection.execute(sql.SQL("ANALYZE {}; SET LOCAL random_page_cost = 1.1").format(table))

@@ -1,0 +1,41 @@
+-- Each name in braces is a query for one of the feed's files, whether or not it has that file and its columns.
+WITH periods AS (
+    SELECT service_id, start_date, end_date,
+        contains(concat(monday, tuesday, wednesday, thursday, friday, saturday, sunday), '1') AS runs
+    FROM {calendar}
+    UNION ALL
+    SELECT service_id, min(date), max(date), coalesce(starts_with(exception_type, '1'), false) AS runs
+    FROM {calendar_dates}
+    GROUP BY service_id, runs
+), idle_services AS (
+    SELECT service_id FROM periods GROUP BY 1 HAVING NOT bool_or(runs)
+), positions AS (
+    SELECT try_cast(stop_lat AS DOUBLE) AS lat, try_cast(stop_lon AS DOUBLE) AS lon
+    FROM {stops}
+    -- Generic nodes and boarding areas need none.
+    WHERE coalesce(try_cast(location_type AS INTEGER), 0) < 3 AND coalesce(stop_lat, stop_lon) NOT NULL
+), located AS (
+    -- In kilometres from the Earth's centre, which knows no antimeridian.
+    SELECT lat, lon, 6371 * cos(radians(lat)) * cos(radians(lon)) AS x, 6371 * cos(radians(lat)) * sin(radians(lon)) AS y,
+        6371 * sin(radians(lat)) AS z
+    FROM positions
+    WHERE abs(lat) <= 90 AND abs(lon) <= 180 AND (lat, lon) <> (0, 0)
+)
+SELECT
+    (SELECT count(*) FROM {trips}) AS trips,
+    (SELECT count(*) FROM {stop_times}) AS stop_times,
+    (SELECT count(*) FROM {stops}) AS stops,
+    (SELECT count(*) FROM {routes}) AS routes,
+    (
+        SELECT count(*) FROM {trips} ANTI JOIN idle_services USING (service_id)
+        SEMI JOIN (SELECT DISTINCT trip_id FROM {stop_times}) USING (trip_id)
+    ) AS trips_that_run,
+    (SELECT count(*) FROM positions) AS stops_to_locate,
+    count(*) AS stops_located,
+    median(lat) AS lat,
+    median(lon) AS lon,
+    [median(x), median(y), median(z)] AS centre,
+    sqrt(mad(x) ** 2 + mad(y) ** 2 + mad(z) ** 2) AS radius,
+    (SELECT strftime(min(try_strptime(start_date, ['%Y%m%d', '%Y-%m-%d'])), '%Y-%m-%d') FROM periods WHERE runs) AS first_day,
+    (SELECT strftime(max(try_strptime(end_date, ['%Y%m%d', '%Y-%m-%d'])), '%Y-%m-%d') FROM periods WHERE runs) AS last_day
+FROM located

@@ -1,0 +1,15 @@
+-- To Airflow a held run is a failed one.
+INSERT INTO waypost.runs (dag_id, run_id, attempt, state, error, started_at, finished_at)
+SELECT %(dag_id)s, %(run_id)s, %(attempt)s, %(state)s, %(error)s, at, at
+FROM coalesce(%(at)s::timestamptz, clock_timestamp()) AS at
+WHERE NOT EXISTS (
+    SELECT FROM waypost.runs
+    WHERE (dag_id, run_id, attempt) = (%(dag_id)s, %(run_id)s, %(attempt)s)
+        AND (state = %(state)s OR (state, %(state)s) = ('held', 'failed'))
+)
+ON CONFLICT (dag_id, run_id) DO UPDATE
+SET attempt = excluded.attempt, state = excluded.state, finished_at = excluded.finished_at,
+    error = CASE WHEN excluded.state = 'failed' AND runs.attempt = excluded.attempt
+        THEN coalesce(runs.error, excluded.error) ELSE excluded.error END
+WHERE runs.attempt <= excluded.attempt
+RETURNING dag_id, run_id, state, started_at, finished_at, error, branch, reason, explanation

@@ -1,0 +1,34 @@
+-- Age counts from when a version was superseded, so the latest stays, and so does one that a run has just picked.
+WITH needed AS (
+    SELECT jsonb_path_query(slots, '$.*.* ? (@ != null)')::bigint AS id FROM waypost.pipeline_runs
+    UNION
+    SELECT jsonb_path_query(outputs, '$.*')::bigint FROM waypost.pipeline_runs
+    UNION
+    SELECT jsonb_path_query(plan || record, '$.sources.*.version')::bigint FROM waypost.generations WHERE state <> 'dropped'
+), oldest_kept AS (
+    SELECT asset, max(id) AS id
+    FROM waypost.asset_versions
+    JOIN unnest(%(assets)s::text[], %(seconds)s::float[]) AS limits (asset, seconds) USING (asset)
+    WHERE created_at < now() - make_interval(secs => seconds)
+    GROUP BY asset
+), survivors AS (
+    UPDATE waypost.asset_versions AS versions
+    SET superseded_at = (
+        SELECT created_at FROM waypost.asset_versions WHERE asset = versions.asset AND id > versions.id ORDER BY id LIMIT 1
+    )
+    FROM oldest_kept
+    WHERE versions.asset = oldest_kept.asset AND versions.id < oldest_kept.id AND superseded_at IS NULL
+        AND EXISTS (SELECT FROM needed WHERE needed.id = versions.id)
+), pruned AS (
+    DELETE FROM waypost.asset_versions AS versions
+    USING oldest_kept
+    WHERE versions.asset = oldest_kept.asset
+        AND versions.id < oldest_kept.id
+        AND NOT EXISTS (SELECT FROM needed WHERE needed.id = versions.id)
+    RETURNING digest, facts ? 'header_timestamp' AS is_realtime
+), noted AS (
+    INSERT INTO waypost.unnamed_blobs (digest, is_realtime)
+    SELECT digest, bool_and(is_realtime) FROM pruned GROUP BY digest
+    ON CONFLICT (digest) DO UPDATE SET since = excluded.since, is_realtime = excluded.is_realtime
+)
+SELECT count(*) FROM pruned

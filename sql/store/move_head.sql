@@ -1,5 +1,0 @@
-WITH outgoing AS (
-    UPDATE waypost.generations SET left_in = pg_current_xact_id()
-    WHERE id = (SELECT generation FROM waypost.heads WHERE job = %(job)s)
-)
-UPDATE waypost.heads SET generation = %(target)s, revision = revision + 1 WHERE job = %(job)s

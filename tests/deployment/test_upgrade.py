@@ -1,0 +1,124 @@
+"""What each released format stored opens whole, rolls back and refreshes."""
+
+import json
+import subprocess
+import tarfile
+
+import pytest
+
+from support.command import Waypost
+from support.feeds import FEED, edited, zipped
+from support.job import table_digests
+from support.linked import LinkedJob, derived_rows
+from support.places import Overture, served
+from waypost.local.postgres import PrivatePostgres
+from waypost.paths import DEPLOYMENT
+from waypost.samples.overture_world import QUIET_MONTH
+
+RELEASES = {1: "0279315"}
+DAGS = {"stops": "stops_refresh", "places": "places_refresh", "feed_plan": "feed_plan"}
+MINE = """
+    CREATE ROLE reader LOGIN;
+    CREATE VIEW mine AS SELECT (SELECT count(*) FROM stops.problems) > 0 AND EXISTS (TABLE waypost.pipeline_runs)
+        AND (SELECT count(*) FROM places.current JOIN places.osm_links USING (id)) > 0
+        AND EXISTS (TABLE places.releases);
+    GRANT USAGE ON SCHEMA stops, places TO reader;
+    GRANT SELECT ON ALL TABLES IN SCHEMA public, stops, places TO reader
+"""
+READ = "SELECT mine.*, EXISTS (TABLE stops.atlas_stops), EXISTS (FROM places.search('Café', 8, 47)) FROM mine"
+
+pytestmark = pytest.mark.long
+
+
+@pytest.fixture(params=RELEASES.values())
+def released(request, waypost, tmp_path):
+    """That commit's `waypost`, on the same home."""
+    command = ["git", "-C", DEPLOYMENT, "archive", "-o", tmp_path / "released.tar", request.param]
+    if subprocess.run(command, capture_output=True).returncode:
+        pytest.skip(f"this checkout lacks the commit {request.param}")
+    with tarfile.open(tmp_path / "released.tar") as archive:
+        archive.extractall(tmp_path / "released", filter="data")
+    old = Waypost(waypost.folder)
+    old.environment["PYTHONPATH"] = str(tmp_path / "released/include")
+    assert "datasets" not in old.status()
+    return old
+
+
+@pytest.fixture
+def connection(waypost):
+    with PrivatePostgres(waypost.home).running() as postgres, postgres.ensure_database("waypost").connect() as opened:
+        yield opened
+
+
+@pytest.fixture
+def places(waypost, connection, server, sample_bodies, tmp_path):
+    job = LinkedJob(None, connection, waypost.home, Overture(tmp_path / "mirror", 600), partition_rows=5000)
+    lines = [f'assets."ch/{role}".url = "{server.serve(f"/{role}", body)}"' for role, body in sample_bodies.items()]
+    lines += ["assets.feed = {}", 'pipelines.plan = { kind = "schedule", slots.schedule = "feed" }']
+    job.configure(waypost, "\n".join(lines))
+    return job
+
+
+def test_a_released_home_opens_whole_rolls_back_and_refreshes(
+    released, waypost, connection, places, server, sample_bodies
+):
+    def change(name):
+        server.serve("/osm", sample_bodies["osm"].replace(b"Post", name.encode()))
+        return zipped(edited(FEED, "stops.txt", "Mill", name))
+
+    def content():
+        feed = connection.execute("SELECT digest FROM waypost.asset_versions WHERE asset = 'out/plan' ORDER BY id DESC")
+        return table_digests(connection), served(connection), derived_rows(connection), feed.fetchone()
+
+    states = []
+    for name in ("First", "Second"):
+        released.push("feed", change(name))
+        places.overture.next_month(QUIET_MONTH)
+        for dag in DAGS.values():
+            released.run(dag)
+        states.append(content())
+    connection.execute(MINE)
+    before = released.status()
+    stats = json.loads((waypost.home.data / "stats.json").read_bytes())
+
+    status = waypost.status()
+    assert {name: told["state"] for name, told in status["datasets"].items()} == dict.fromkeys(DAGS, "fresh")
+    assert (status["places"], status["assets"], status["pipelines"]) == (
+        before["places"],
+        before["assets"],
+        before["pipelines"],
+    )
+    assert content() == states[1]
+    for key in status["assets"]:
+        for version in json.loads(waypost("versions", key, "--json")):
+            assert len(waypost.get(key, "--version", str(version["version"]))) == version["size"]
+
+    waypost.push("feed", zipped(edited(FEED, "stops.txt", ",8.", ",9.")))
+    assert "its stops moved" in waypost.held_because("feed_plan")
+    waypost.push("feed", change("Second"))
+    for name, dag in DAGS.items():
+        waypost("rollback", name)
+        assert "up_to_date (rolled_back)" in waypost.run(dag)
+    assert content() == states[0]
+
+    for name, dag in DAGS.items():
+        waypost("resume", name)
+        waypost.run(dag)
+    assert content() == states[1]
+    assert waypost.status()["places"]["mode"] == "delta"
+    assert json.loads((waypost.home.data / "stats.json").read_bytes())["summary"] == stats["summary"]
+    waypost.run("housekeeping")
+    assert waypost("psql", "-U", "reader", "-XAt", "-c", READ) == "t|t|t\n"
+
+
+def test_a_rollback_from_before_the_upgrade_stands(released, waypost, places):
+    first = places.overture.latest
+    released.run("places_refresh")
+    places.overture.next_month(QUIET_MONTH)
+    released.run("places_refresh")
+    released("rollback", "places")
+    assert "up_to_date (rolled_back)" in waypost.run("places_refresh")
+    places.assert_serves(first)
+    waypost.run("places_refresh", release=places.overture.latest)
+    places.assert_serves()
+    assert waypost.dataset("places")["state"] == "fresh"

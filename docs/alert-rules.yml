@@ -21,10 +21,11 @@ groups:
         expr: waypost_dag_last_run_succeeded == 0
         annotations:
           summary: The last run of {{ $labels.dag }} failed.
-      - alert: WaypostStopsOld
-        expr: time() - waypost_published_timestamp_seconds{dataset="stops"} > 36 * 3600
+      - alert: WaypostDatasetBehind
+        expr: waypost_dataset_state{state=~"held|paused|stale"} == 1
+        for: 5m
         annotations:
-          summary: The stops missed their daily refresh.
+          summary: "{{ $labels.dataset }} is {{ $labels.state }}."
       - alert: WaypostMatchRateFell
         expr: max_over_time(waypost_stops_match_ratio[3d]) - waypost_stops_match_ratio > 0.02
         annotations:

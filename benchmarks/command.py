@@ -58,18 +58,25 @@ def environment_for(home, config):
     return environment | {"WAYPOST_HOME": str(home.root), "WAYPOST_CONFIG": str(config), "no_proxy": "127.0.0.1"}
 
 
-def waypost(home, config, *arguments):
-    return timed([WAYPOST, *arguments], environment_for(home, config))
+def waypost(home, config, *arguments, fails=False):
+    return timed([WAYPOST, *arguments], environment_for(home, config), fails)
 
 
-def timed(command, environment=None):
+def report_decisions(home, config, dag_id, dataset):
+    """For sources whose result will be held."""
+    waypost(home, config, "run", dag_id, fails=True)
+    for command in ("approve", "rollback"):
+        print(f"waypost {command} {dataset}: {waypost(home, config, command, dataset).seconds:.2f} s")
+
+
+def timed(command, environment=None, fails=False):
     # Earlier writes would otherwise be flushed on this command's time.
     os.sync()
     result = subprocess.run(
         [sys.executable, "-S", "-c", MEASURE, *command], env=environment, stdout=subprocess.PIPE, text=True
     )
     output, _, figures = result.stdout.rpartition("\0")
-    if result.returncode:
+    if bool(result.returncode) != fails:
         sys.exit(output)
     seconds, peak = map(float, figures.split())
     return Timed(seconds, int(peak) * (1 if sys.platform == "darwin" else 1024), output)

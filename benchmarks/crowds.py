@@ -62,8 +62,9 @@ def stops(folder, size):
 
 
 def places(folder, size):
-    bench, osm = Bench(folder, size, seed=1), folder / "osm.xml"
-    for nth, (title, (one_spot, one_name)) in enumerate(PLACES.items()):
+    for title, (one_spot, one_name) in PLACES.items():
+        # Each in a new home, since the check would hold a crowd's lost links against the one before.
+        bench, osm = Bench(folder, size, seed=1), folder / "osm.xml"
         crowd = bench.world.first.copy()
         if one_spot:
             crowd["lat"], crowd["lon"] = SPOT.lat, SPOT.lon
@@ -76,9 +77,8 @@ def places(folder, size):
         nodes = enumerate(zip(spots, names, strict=True), 1)
         write_osm_xml((node_xml(nth, at, {"shop": "yes", "name": name}) for nth, (at, name) in nodes), osm)
         bench.mirror.publish_tables(bench.latest, [[table]])
-        # Crowds lose links, which the check would hold against the crowd before.
-        bench.configure(f'[assets.osm]\nurl = "{osm}"', osm="osm", search=True, link_min_confidence=0.5 + nth / 1e9)
-        run = run_dag(bench.home, bench.config, "places_refresh", {"force_snapshot": True})
+        bench.configure(f'[assets.osm]\nurl = "{osm}"', osm="osm", search=True)
+        run = run_dag(bench.home, bench.config, "places_refresh")
         with PrivatePostgres(bench.home).running() as postgres, postgres.database("waypost").connect() as connection:
             (links,) = connection.execute("SELECT count(*) FROM places.osm_links").fetchone()
             for _ in range(2):

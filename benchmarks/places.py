@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from command import run_dag, waypost
+from command import report_decisions, run_dag, waypost
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import Home
 from waypost.samples.overture_mirror import Mirror
@@ -128,6 +128,8 @@ def compare(bench, places, peers):
         if peers:
             connection.execute("VACUUM plain")
             report_queries(connection)
+    bench.mirror.publish("2026-12-21.0", bench.mirror.releases[bench.latest][: places * 7 // 10])
+    report_decisions(bench.home, bench.config, "places_refresh", "places")
 
 
 def break_even(bench):

@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from command import national_arguments, run_dag
+from command import national_arguments, report_decisions, run_dag
 from waypost.local.postgres import PrivatePostgres
 from waypost.matching.assignment import assign
 from waypost.matching.neighbours import find_neighbours
@@ -130,6 +130,9 @@ def benchmark(folder, scale, seed):
         truth = write_osm(changed, Quality(with_routes=0), seed + 3, sources / FILES["osm"])
         timed_run("OSM without routes", home, config, floor, {"allow_shrink": True})
         report_accuracy(home, truth)
+
+        write_osm(changed, Quality(missing=0.4), seed + 4, sources / FILES["osm"])
+        report_decisions(home, config, "stops_refresh", "stops")
         server.shutdown()
 
 

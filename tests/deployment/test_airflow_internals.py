@@ -62,4 +62,4 @@ def test_the_private_parts_are_as_expected_and_the_dags_have_what_the_manual_nam
     assert {"fetch_osm", "choose_run_type", "atlas_cached", "match_stops", "publish"} <= tasks["stops_refresh"].keys()
     assert {"preflight", "derive", "fallback.reconcile", "publish", "clean_up"} <= tasks["places_refresh"].keys()
     assert {"fetch_inputs", "take_snapshot", "build_and_publish"} <= tasks["feed_p"].keys()
-    assert [found["announce"][0] for found in tasks.values() if "announce" in found] == ["stops", "places", "feed_p"]
+    assert {found["announce"][0] for found in tasks.values() if "announce" in found} == {"stops", "places", "feed_p"}

@@ -73,7 +73,7 @@ class Site:
         """Of the QA schedule, wherever it shows."""
         for status in (self.up.waypost.status(), self.up.http("GET", "api/status", "viewer").json()):
             told = status["datasets"]["feed_schedule-qa"]
-            assert (told["state"], reason in told["reasons"][0]) == (state, True)
+            assert (told["state"], reason in " ".join(told["reasons"])) == (state, True)
             assert reason in status["assets"]["out/schedule-qa"]["stale_because"]
         assert f'{{dataset="feed_schedule-qa",state="{state}"}} 1.0' in self.up.http("GET", "metrics", "viewer").text
         assert all(

@@ -63,7 +63,7 @@ def test_a_pin_holds_against_new_inputs_and_allow_shrink_passes_the_check(
     configured.refresh(allow_shrink=True)
     assert (configured.dataset("stops")["state"], configured.outcome()[0]) == ("fresh", "complete")
     configured.refresh()
-    assert configured.events("stops") == ["run", "run", "run"]
+    assert configured.events("stops") == ["run", "run", "rollback", "run"]
 
     connection.execute("UPDATE waypost.generations SET published_at = published_at - interval '20 days'")
     assert configured.dataset("stops")["reasons"] == ["It was last refreshed 20.0 days ago."]

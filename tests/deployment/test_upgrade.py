@@ -98,7 +98,8 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
     waypost.push("feed", change("Second"))
     for name, dag in DAGS.items():
         waypost("rollback", name)
-        assert "up_to_date (rolled_back)" in waypost.run(dag)
+        waypost.run(dag)
+        assert waypost.dataset(name)["state"] == "rolled_back"
     assert content() == states[0]
 
     for name, dag in DAGS.items():

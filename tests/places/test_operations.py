@@ -180,3 +180,10 @@ def test_a_reader_never_sees_two_releases(loaded, overture):
 
     assert failures == []
     assert seen == set(map(totals, releases))
+
+
+def test_overtures_worst_real_month_is_published_unasked(loaded, overture):
+    # May 2025.
+    overture.next_month(Churn(added=0.1, removed=0.165, moved=0.27, restamped=True))
+    loaded.run()
+    loaded.assert_serves()

@@ -30,14 +30,16 @@ def _moment(text: str) -> datetime:
 @AS_JSON
 def push(key: str, file: BinaryIO, as_json: bool) -> None:
     """Make FILE the latest version of an asset, if it is new."""
-    keep_pandas_out()
     from waypost.config import load_config
+
+    config = load_config(config_path())
+    # Other assets, such as a border, may need it.
+    if config.asset(key).format:
+        keep_pandas_out()
     from waypost.datasets import check_input
     from waypost.registry import versioning
     from waypost.registry.context import registry_on
 
-    config = load_config(config_path())
-    config.asset(key)
     with _store() as (connection, home), registry_on(connection, home, config, check_input) as registry:
         answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
     for warning in answer["warnings"]:

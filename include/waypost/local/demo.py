@@ -56,7 +56,8 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
             say(f"\n== {story}")
             if not run_dag(deployment, request, say):
                 return False
-            say(_outcome(home, request.dag_id))
+            if request.dag_id != "housekeeping":
+                say(_outcome(home, request.dag_id))
         _show_links_and_search(deployment, say)
         show_feed_pipelines(deployment, home.root / "sources/agency", say)
 
@@ -85,6 +86,7 @@ def _story(sources: Path) -> Iterator[tuple[str, RunRequest]]:
     yield "A first load of a generated Overture release", RunRequest("places_refresh", {})
     mirror.publish(second, world.a_month_after(world.first, REALISTIC_MONTH), base=first)
     yield "The next month's release, with its changelog", RunRequest("places_refresh", {})
+    yield "Housekeeping", RunRequest("housekeeping", {})
 
 
 def _show_links_and_search(deployment: Deployment, say: Callable[[str], object]) -> None:

@@ -12,7 +12,7 @@ router = APIRouter()
 
 _FILES = {
     path.relative_to(DEPLOYMENT).as_posix(): path
-    for path in (DEPLOYMENT / "README.md", *sorted((DEPLOYMENT / "docs").rglob("*.*")))
+    for path in (DEPLOYMENT / "README.md", *sorted((DEPLOYMENT / "docs").rglob("*.*")), DEPLOYMENT / "CHANGELOG.md")
 }
 _TITLES = {
     name: path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")

@@ -68,7 +68,9 @@ def main():
         config = home.root / "waypost.toml"
         report_starts(home, config)
         report_parsing(home, config)
-        for dag_id in ("housekeeping", "places_refresh", "stops_refresh", "feed_schedule-qa"):
+        waypost(home, config, "resume", "feed_schedule-prod")
+        run_dag(home, config, "feed_schedule-prod")
+        for dag_id in ("housekeeping", "places_refresh", "stops_refresh", "feed_schedule-prod"):
             run = run_dag(home, config, dag_id)
             print(f"{dag_id} with nothing to do: {run.seconds:.1f} s ({run.breakdown})")
         report_idle(home, config)

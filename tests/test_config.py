@@ -22,7 +22,7 @@ def test_every_section_is_optional(tmp_path):
     assert load(tmp_path, "").assets == {}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_path_is_relative_to_the_file_however_that_was_saved(tmp_path, encoding):
     config = load(tmp_path, "[assets.a]\r\nurl = 'données\\zürich.csv'\r\n", encoding)
     assert config.assets["a"].url == str(tmp_path / "données/zürich.csv")

@@ -1,13 +1,18 @@
 """The kinds of dataset. Everything above this module loops over them, and names none."""
 
+from typing import TYPE_CHECKING
+
 from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.feeds.dataset import RealtimePipeline, SchedulePipeline
-from waypost.lifecycle.dataset import Dataset
-from waypost.paths import Home
+from waypost.lifecycle.dataset import Dataset, Document
 from waypost.places.dataset import Places
 from waypost.stops.dataset import Stops
 from waypost.store.digests import Payload
+from waypost.tabular.text import Reading
+
+if TYPE_CHECKING:
+    from waypost.registry.context import Registry
 
 # A kind comes after those whose outputs it may read.
 KINDS: tuple[type[Dataset], ...] = (
@@ -47,8 +52,11 @@ def named(config: Config, name: str) -> Dataset:
     return found[name]
 
 
-def check_input(home: Home, config: Config, key: str, payload: Payload) -> None:
+def check_input(registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+    facts: Document = {}
     # Realtime arrives many times a second, and is parsed by its format alone.
-    for dataset in () if config.asset(key).format == "realtime" else all_in(config):
+    for dataset in () if registry.config.asset(key).format == "realtime" else all_in(registry.config):
         if key in dataset.input_assets:
-            dataset.check_input(home, key, payload)
+            for name, fact in dataset.check_input(registry, key, payload, reading).items():
+                facts[name] = facts[name] + fact if name in facts else fact
+    return facts

@@ -1,12 +1,8 @@
--- Each name in braces is a query for one of the feed's files, whether or not it has that file and its columns.
 WITH periods AS (
-    SELECT service_id, start_date, end_date,
-        contains(concat(monday, tuesday, wednesday, thursday, friday, saturday, sunday), '1') AS runs
+    SELECT service_id, contains(concat(monday, tuesday, wednesday, thursday, friday, saturday, sunday), '1') AS runs
     FROM {calendar}
     UNION ALL
-    SELECT service_id, min(date), max(date), coalesce(starts_with(exception_type, '1'), false) AS runs
-    FROM {calendar_dates}
-    GROUP BY service_id, runs
+    SELECT service_id, coalesce(starts_with(exception_type, '1'), false) FROM {calendar_dates}
 ), idle_services AS (
     SELECT service_id FROM periods GROUP BY 1 HAVING NOT bool_or(runs)
 ), positions AS (
@@ -35,7 +31,5 @@ SELECT
     median(lat) AS lat,
     median(lon) AS lon,
     [median(x), median(y), median(z)] AS centre,
-    sqrt(mad(x) ** 2 + mad(y) ** 2 + mad(z) ** 2) AS radius,
-    (SELECT strftime(min(try_strptime(start_date, ['%Y%m%d', '%Y-%m-%d'])), '%Y-%m-%d') FROM periods WHERE runs) AS first_day,
-    (SELECT strftime(max(try_strptime(end_date, ['%Y%m%d', '%Y-%m-%d'])), '%Y-%m-%d') FROM periods WHERE runs) AS last_day
+    sqrt(mad(x) ** 2 + mad(y) ** 2 + mad(z) ** 2) AS radius
 FROM located

@@ -7,6 +7,8 @@ WITH limits AS (
     DELETE FROM waypost.inspections USING limits WHERE created_at < old
 ), pauses AS (
     DELETE FROM waypost.pauses USING limits WHERE until < old
+), realtime_ids AS (
+    DELETE FROM waypost.realtime_ids WHERE seen_on < current_date - CASE WHEN kind = 'trip' THEN 2 ELSE 90 END
 ), dag_runs AS (
     DELETE FROM waypost.runs USING limits
     WHERE started_at < old AND (dag_id, started_at) NOT IN (SELECT dag_id, max(started_at) FROM waypost.runs GROUP BY 1)

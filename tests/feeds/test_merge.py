@@ -12,18 +12,8 @@ FULL = FEED | EXTRAS
 OTHER = edited(edited(FULL, "agency.txt", "Lake Buses", "Hill Trams"), "stops.txt", "47.", "46.")
 
 
-def merged(desk, *feeds, settings=""):
-    keys = [f"{vendor}/schedule" for vendor in "abc"[: len(feeds)]]
-    assets = "".join(f'[assets."{key}"]\n' for key in keys)
-    desk.configure(f'{assets}[pipelines.p]\nkind = "schedule"\nslots.schedule = {json.dumps(keys)}\n{settings}')
-    for key, feed in zip(keys, feeds, strict=True):
-        desk.push(key, feed)
-    desk.run("p")
-    return desk.files("p")
-
-
 def test_every_reference_follows_a_renamed_id(desk):
-    out = merged(desk, FULL, edited(OTHER, "feed_info.txt", "de,20270101,v1", "fr,20260101,v2"))
+    out = desk.merged(FULL, edited(OTHER, "feed_info.txt", "de,20270101,v1", "fr,20260101,v2"))
     ours = unzipped(zipped(FULL))
     for table in (name.removesuffix(".txt") for name in FULL if name.endswith(".txt") and name != "feed_info.txt"):
         first, second = rows(ours, table), rows(out, table)[len(rows(ours, table)) :]
@@ -39,14 +29,14 @@ def test_a_new_id_takes_nobodys_place(desk):
     third = edited(edited(OTHER, "trips.txt", "T2", "b:T1~"), "stop_times.txt", "T2", "b:T1~")
     second = edited(edited(OTHER, "trips.txt", "T2", "b:T1"), "stop_times.txt", "T2", "b:T1")
     plain = dict.fromkeys(EXTRAS)
-    out = merged(desk, FEED, second | plain, third | plain)
+    out = desk.merged(FEED, second | plain, third | plain)
     calls = Counter(column(out, "stop_times", "trip_id"))
     assert calls == {"T1": 3, "T2": 2, "b:T1~~": 3, "b:T1": 2, "c:T1": 3, "b:T1~": 2}
 
 
 def test_equal_stops_and_agencies_are_kept_once_but_not_under_different_stations(desk):
     ours = FEED | {"stops.txt": FEED["stops.txt"].replace(",Z\n", ",\n").replace(",Y\n", ",\n")}
-    out = merged(desk, ours, edited(ours, "stops.txt", "P,Zürich,", "P,Bern,"))
+    out = desk.merged(ours, edited(ours, "stops.txt", "P,Zürich,", "P,Bern,"))
     assert column(out, "agency", "agency_id") == ["A"]
     assert column(out, "stops", "stop_id", "parent_station")[2:] == [
         ("2", ""),
@@ -69,7 +59,7 @@ def test_partial_feeds_refer_to_the_others_ids(desk, prefix):
         "calendar_dates.txt": "service_id,date,exception_type\nweek,20270201,2",
     }
     settings = f'id_prefixes."a/schedule" = "{prefix}"' if prefix else ""
-    out = merged(desk, FEED | {"shapes.txt": None}, night, additions, settings=settings)
+    out = desk.merged(FEED | {"shapes.txt": None}, night, additions, settings=settings)
     route = "R1" if prefix else "b:R1"
     assert column(out, "routes", "route_id", "agency_id", "vendor_note")[-1] == (route, f"{prefix}A", "night")
     assert column(out, "trips", "route_id", "service_id", "shape_id")[1:] == [
@@ -88,12 +78,12 @@ def test_agencies_get_ids_networks_one_form_and_time_zones_must_agree(desk):
         "routes.txt": "route_id,route_type,network_id\nR1,3,N\nR2,3,\n",
     }
     networks = {"networks.txt": "network_id\nN", "route_networks.txt": "network_id,route_id\nN,R1"}
-    out = merged(desk, FEED | networks, anonymous)
+    out = desk.merged(FEED | networks, anonymous)
     assert column(out, "routes", "agency_id") == ["A", "A", "b:agency", "b:agency"]
     assert "network_id" not in rows(out, "routes")[0]
     assert column(out, "route_networks", "network_id", "route_id") == [("N", "R1"), ("b:N", "b:R1")]
     with pytest.raises(BadInputError, match="different time zones"):
-        merged(desk, FEED, edited(FEED, "agency.txt", "Europe/Zurich", "Europe/London"))
+        desk.merged(FEED, edited(FEED, "agency.txt", "Europe/Zurich", "Europe/London"))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -113,7 +103,7 @@ def test_each_trip_keeps_its_own_stops_whichever_ids_collide(desk, seed):
             }
         )
         expected += [[stops[stop] for stop in path] for path in trips.values()]
-    out = merged(desk, *feeds)
+    out = desk.merged(*feeds)
     names, calls = dict(column(out, "stops", "stop_id", "stop_name")), column(out, "stop_times", "trip_id", "stop_id")
     assert [[names[stop] for of, stop in calls if of == trip] for trip in column(out, "trips", "trip_id")] == expected
 
@@ -123,5 +113,5 @@ def test_real_feeds_merge_whole(desk, real_data):
         (real_data / f"gtfs/{name}.zip").read_bytes()
         for name in ("wta-2026-02", "wta-2023-06-12-flat", "humboldt-flex")
     ]
-    out = merged(desk, *feeds)
+    out = desk.merged(*feeds)
     assert out["stop_times.txt"].count(b"\n") - 1 == 78637 + 52416 + 4

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
@@ -29,7 +31,8 @@ def update(entity, trip, *stops, more=""):
 
 def test_each_vendors_ids_follow_the_schedule_and_each_type_has_its_output(desk):
     desk.configure(VENDORS)
-    desk.push("a/updates", realtime(update("1", "T1", "1", "007") + update("2", "T9", "9"), 1_700_000_000))
+    now = int(time.time())
+    desk.push("a/updates", realtime(update("1", "T1", "1", "007") + update("2", "T9", "9"), now - 30))
     with pytest.raises(RefusedError, match="without a version of out/merged"):
         desk.run("live")
     desk.push("a/schedule", FEED)
@@ -43,7 +46,7 @@ def test_each_vendors_ids_follow_the_schedule_and_each_type_has_its_output(desk)
     alert = """entity { id: "x" alert {
         informed_entity { agency_id: "A" stop_id: "P" } informed_entity { route_id: "R2" } } }"""
     others = update("gone", "T2", "2") + update("added", "X", "2", more="schedule_relationship: NEW")
-    desk.push("everything", realtime(both + alert + others, 1_700_000_030))
+    desk.push("everything", realtime(both + alert + others, now))
     report = desk.run("live").report
 
     updates = desk.message("out/live/trip_updates")
@@ -56,12 +59,12 @@ def test_each_vendors_ids_follow_the_schedule_and_each_type_has_its_output(desk)
         )
         for e in updates.entity
     ] == [
-        ("1", "T1", ["1", "007"], 1_700_000_000),
-        ("2", "T9", ["9"], 1_700_000_000),
+        ("1", "T1", ["1", "007"], now - 30),
+        ("2", "T9", ["9"], now - 30),
         ("everything:1", "b:T1", ["b:2"], 0),
         ("added", "X", ["b:2"], 0),
     ]
-    assert (updates.header.timestamp, updates.entity[2].trip_update.trip.route_id) == (1_700_000_030, "b:R1")
+    assert (updates.header.timestamp, updates.entity[2].trip_update.trip.route_id) == (now, "b:R1")
     assert not any(entity.HasField("vehicle") for entity in updates.entity)
     (vehicle,) = desk.message("out/live/vehicle_positions").entity
     assert (vehicle.vehicle.trip.trip_id, vehicle.vehicle.stop_id, vehicle.HasField("trip_update")) == (
@@ -80,12 +83,12 @@ def test_each_vendors_ids_follow_the_schedule_and_each_type_has_its_output(desk)
 
 def test_the_header_never_falls_and_rises_with_every_change(desk):
     desk.configure(SINGLE)
-    seen = []
-    for key, trip, timestamp in [("u", "A", 100), ("u", "A", 90), ("v", "B", 50), ("u", "A", 200)]:
-        desk.push(key, realtime(update(trip, trip), timestamp))
+    seen, start = [], int(time.time()) - 80
+    for key, trip, timestamp in [("u", "A", 20), ("u", "C", 15), ("v", "B", 10), ("u", "A", 40)]:
+        desk.push(key, realtime(update(trip, trip), start + timestamp))
         version = desk.run("live").outputs["out/live/trip_updates"]
-        seen.append((version, desk.message("out/live/trip_updates").header.timestamp))
-    assert [timestamp for _, timestamp in seen] == [100, 100, 101, 200]
+        seen.append((version, desk.message("out/live/trip_updates").header.timestamp - start))
+    assert [timestamp for _, timestamp in seen] == [20, 20, 21, 40]
     assert seen[0] == seen[1]
 
 
@@ -101,10 +104,10 @@ def test_the_header_never_falls_and_rises_with_every_change(desk):
 )
 def test_an_invalid_payload_is_recorded_and_never_the_latest(desk, content, cause):
     desk.configure(SINGLE)
-    desk.push("u", realtime())
+    desk.push("u", good := realtime())
     with pytest.raises(BadInputError, match=cause):
         desk.push("u", content)
-    assert desk.latest("u") == realtime()
+    assert desk.latest("u") == good
     assert desk.query("SELECT outcome FROM waypost.fetches ORDER BY id") == [("new",), ("invalid",)]
 
 
@@ -123,7 +126,7 @@ def test_a_users_step_edits_the_messages_and_its_failure_is_told_once(desk, home
 def test_real_captures_match_their_schedule(desk, real_data):
     files = {"trip_updates": "trip-updates", "vehicle_positions": "vehicle-positions", "alerts": "service-alerts"}
     slots = "".join(f'slots.{key} = "{key}"\n' for key in (*files, "schedule"))
-    assets = "".join(f"[assets.{key}]\n" for key in (*files, "schedule"))
+    assets = "".join(f"[assets.{key}]\nexpire_after_seconds = 1e10\n" for key in (*files, "schedule"))
     desk.configure(f'{assets}[pipelines.live]\nkind = "realtime"\n{slots}')
     captures = {key: (real_data / f"gtfs/caltrain-2023-{name}.pb").read_bytes() for key, name in files.items()}
     for key, content in captures.items():

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from support.feeds import EXTRAS, FEED, column, edited, rows, unzipped, zipped
+from support.feeds import EXTRAS, FEED, column, edited, unzipped, zipped
 from waypost.errors import BadInputError, RefusedError
 from waypost.registry import pipeline_runs
 
@@ -36,7 +36,13 @@ def test_untouched_files_pass_through_as_bytes_and_the_zip_is_reproducible(desk)
 
 def test_a_file_that_consumers_could_not_read_is_written_as_the_spec_asks(desk):
     saved = "Stops\n" + FEED["stops.txt"].replace(",", ";").replace(".", ",").replace("stop_name", "Stop Name")
-    publish(desk, FEED | {"stops.txt": saved.encode("cp1252"), "routes.txt": FEED["routes.txt"].encode("utf-16")})
+    files = FEED | {"stops.txt": saved.encode("cp1252"), "routes.txt": FEED["routes.txt"].encode("utf-16")}
+    desk.configure(CONFIG)
+    desk.push("feed", files, "cp1252")
+    assert (
+        "feed: stops.txt: the columns Stop Name are published as the spec spells them."
+        in desk.run("p").report["warnings"]
+    )
     assert desk.files("p") == unzipped(zipped(FEED))
 
 
@@ -63,6 +69,8 @@ def test_overrides_change_their_cells_alone_and_report_rows_that_match_nothing(d
     ("key", "content", "cause"),
     [
         ("names", "id,stop_name\n1,A", "lacks the column stop_id"),
+        ("names", "stop_id,stop_desc,stop_nmae\n1,A,B", "column stop_nmae in its header. Is it stop_name"),
+        ("colours", "route_id,route_type\nR1,9", "not 0 to 7"),
         ("names", "stop_id,label\n1,A", "no column to apply"),
         ("names", "stop_id,stop_name,new_name\n1,A,B", "several columns of names"),
         ("names", "stop_id,stop_name\n1,A\n1,B", "two values of stop_name"),
@@ -78,30 +86,64 @@ def test_an_ambiguous_overrides_file_is_refused_at_the_push(desk, key, content, 
         desk.push(key, content)
 
 
-def test_a_route_takes_its_dependants_with_it(desk):
-    report = publish(desk, settings='remove_routes = ["R2", 9]').report
-    out = desk.files("p")
-    assert column(out, "trips", "trip_id") == ["T1"]
-    assert set(column(out, "stop_times", "trip_id")) == {"T1"}
-    assert set(column(out, "shapes", "shape_id")) == {"H1"}
-    assert column(out, "calendar_dates", "service_id") == ["week"]
-    assert column(out, "fare_attributes", "fare_id") == ["F1"]
-    assert column(out, "translations", "record_id") == ["2"]
-    assert column(out, "route_colours", "route_id") == ["R1"]
-    assert rows(out, "transfers") == rows(out, "frequencies") == []
-    assert out["stops.txt"].decode() == FULL["stops.txt"]
-    assert report["removed"]["unmatched_routes"] == ["9"]
+@pytest.mark.parametrize(
+    ("column", "cell", "cause"),
+    [
+        ("stop_lat", "999", "not a number from -90 to 90"),
+        ("stop_lon", "NaN", "not a number from -180 to 180"),
+        ("location_type", "9", "not 0 to 4"),
+        ("wheelchair_boarding", "7", "not 0, 1 or 2"),
+        ("stop_timezone", "Zurich", "not a time zone"),
+        ("stop_url", "www.example.org", "not a whole http"),
+        ("parent_station", "Q", "the schedule of p does not have"),
+        ("parent_station", "007", "no station"),
+        ("level_id", "L", "the schedule of p does not have"),
+    ],
+)
+def test_a_value_that_the_spec_forbids_is_refused_with_its_row(desk, column, cell, cause):
+    desk.configure(CONFIG)
+    desk.push("feed", FULL)
+    with pytest.raises(BadInputError, match=rf"row 2 \(stop_id 2\), has '{cell}' as {column}, .*{cause}"):
+        desk.push("names", f"stop_id,stop_name,{column}\n1,A,\n2,B,{cell}")
 
 
-def test_a_station_takes_its_platforms_and_a_trip_goes_with_its_second_last_stop(desk):
-    publish(desk, settings='remove_stops = ["P"]')
-    out = desk.files("p")
-    assert column(out, "stops", "stop_id") == ["2", "007"]
-    assert (column(out, "trips", "trip_id"), rows(out, "pathways")) == (["T1", "T2"], [])
-    publish(desk, settings='remove_stops = ["007"]')
-    out = desk.files("p")
-    assert column(out, "stop_times", "trip_id", "stop_id") == [("T1", "1"), ("T1", "2")]
-    assert column(out, "fare_attributes", "fare_id") == ["F2"]
+def test_a_push_of_overrides_says_how_many_ids_match_and_takes_a_spreadsheets_numbers(desk):
+    desk.configure(CONFIG)
+    desk.push("feed", FULL)
+    content = "stop_id,stop_lat,wheelchair_boarding,parent_station,old_stop_name\n2,4.77125E+01,1.0,P,Mill\nX,1,,,"
+    for _ in range(2):
+        answer = desk.push("names", content)
+        assert answer["summary"] == ["1 of 2 ids match in p. Not found: X."]
+        assert answer["warnings"] == ["The column old_stop_name is not in stops.txt, and is ignored."]
+    desk.run("p")
+    assert column(desk.files("p"), "stops", "stop_lat", "wheelchair_boarding")[2] == ("47.7125", "1")
+
+
+def test_text_is_read_as_its_version_was_stored_until_the_asset_says_otherwise(desk):
+    def name(settings=""):
+        desk.configure(CONFIG.replace("[assets.feed]", f"[assets.feed]\n{settings}"))
+        desk.run("p")
+        return column(desk.files("p"), "stops", "stop_name")[2]
+
+    polish = FEED | {"stops.txt": FEED["stops.txt"].replace("Mill", "Łąka").encode("cp1250")}
+    desk.configure(CONFIG)
+    for files in (polish, FEED | {"extra.txt": b"stop_id,note\n1,\xe9"}):
+        with pytest.raises(BadInputError, match=r"(stops|extra)\.txt is not text in UTF-8 at line 2\..*encoding"):
+            desk.push("feed", files)
+    desk.configure(CONFIG.replace("[assets.feed]", "[assets.feed]\nencoding = 'latin1'"))
+    desk.push("feed", content := zipped(polish))
+    assert (name(), name("encoding = 'cp1250'")) == ("£¹ka", "Łąka")
+    assert desk.push("feed", content, "windows-1252")["new"]
+    assert name("encoding = 'cp1250'") == "£¹ka"
+
+
+def test_rows_that_nothing_touches_keep_their_text_or_the_run_names_them(desk):
+    desk.configure(CONFIG)
+    desk.push("names", "stop_id,stop_name\n1,New")
+    publish(desk, edited(FEED, "stops.txt", "Mill", '"Lake "North, Gate" side"'))
+    assert column(desk.files("p"), "stops", "stop_name", "stop_lat")[2] == ('Lake "North, Gate" side', "47.6")
+    with pytest.raises(BadInputError, match=r"more values than the header has columns, such as '2,Mill,North,47"):
+        publish(desk, edited(FEED, "stops.txt", "Mill,47.6,8.6,,,Z", "Mill,North,47.6,8.6,,,Z"), "")
 
 
 def test_a_broken_reference_keeps_the_last_good_feed(desk):
@@ -139,6 +181,8 @@ def test_a_users_step_gets_the_tables_and_its_own_slot(desk, home):
         "    return 'shouted'\n"
         "def crash(feed):\n"
         "    1 / 0\n"
+        "def hang(feed):\n"
+        "    __import__('time').sleep(60)\n"
     )
     config = CONFIG.replace("slots = {", 'slots = { word = "word",') + 'steps = ["mine.py:shout"]\n[assets.word]'
     desk.configure(config)
@@ -152,6 +196,9 @@ def test_a_users_step_gets_the_tables_and_its_own_slot(desk, home):
     assert (out["counts.txt"], out["trips.txt"].decode()) == (b"trip_id,calls\nT1,3\nT2,2\n", FEED["trips.txt"])
     desk.configure(config.replace("shout", "crash"))
     with pytest.raises(RefusedError, match=r"mine\.py:crash failed: ZeroDivisionError"):
+        desk.run("p")
+    desk.configure(config.replace('shout"]', 'hang"]\nstep_seconds = 1'))
+    with pytest.raises(RefusedError, match=r"mine\.py:hang did not finish within step_seconds"):
         desk.run("p")
 
 

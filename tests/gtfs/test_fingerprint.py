@@ -13,15 +13,16 @@ from waypost.gtfs.fingerprint import fingerprint_feed
 from waypost.gtfs.reader import open_feed, require_files
 from waypost.samples.feeds import Schedule
 from waypost.tabular import text
+from waypost.tabular.text import Reading
 
 FULL = FEED | EXTRAS
 
 
 @pytest.fixture
 def fingerprint(tmp_path):
-    def of(files, spec_only=False, feed_path=None):
+    def of(files, spec_only=False, feed_path=None, encoding=None):
         (tmp_path / "feed.zip").write_bytes(files if isinstance(files, bytes) else zipped(files))
-        with open_feed(tmp_path / "feed.zip", feed_path) as feed:
+        with open_feed(tmp_path / "feed.zip", Reading(encoding, feed_path)) as feed:
             return fingerprint_feed(feed, spec_only).value
 
     return of
@@ -112,7 +113,8 @@ def test_every_real_change_makes_one(fingerprint):
 
 
 def test_the_value_does_not_drift(fingerprint):
-    assert fingerprint(FULL) == "v1:bb346bda08c6a7b3a4306a3a2e3a2e7ffa2ab025038d9befa1ea8644c2067ea8"
+    files = edited(FULL, "calendar.txt", "20991231", "20271231")
+    assert fingerprint(files) == "v1:bb346bda08c6a7b3a4306a3a2e3a2e7ffa2ab025038d9befa1ea8644c2067ea8"
 
 
 def test_an_empty_cell_is_not_the_default_where_it_means_something_else(fingerprint):
@@ -146,7 +148,7 @@ def test_any_way_of_saving_is_equal_and_shows_any_edit(fingerprint, random, enco
             lines = ([padding.format(row[at]) for at in order] for row in [header, *random.sample(rows, len(rows))])
             csv.writer(stream, lineterminator=line_end, quoting=quoting).writerows(lines)
             files[name] = stream.getvalue().encode(encoding)
-        return fingerprint(FULL | files)
+        return fingerprint(FULL | files, encoding="latin-1")
 
     assert saved() == fingerprint(FULL)
     row = random.choice(random.choice(list(tables.values()))[1:])

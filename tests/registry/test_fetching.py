@@ -21,7 +21,7 @@ from waypost.store.blobs import Blobs
 def fetch(connection, home):
     def run(url, key="a", check=lambda _: None, **settings):
         config = Config(assets={key: AssetConfig(url=str(url), **{"attempts": 1} | settings)})
-        with registry_on(connection, home, config, lambda *given: check(given[-1])) as registry:
+        with registry_on(connection, home, config, lambda *given: check(given[2]) or {}) as registry:
             return fetch_asset(registry, key)
 
     return run

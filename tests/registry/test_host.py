@@ -175,13 +175,13 @@ def test_going_stale_and_recovering_are_each_announced_once(site, server, troubl
 
     server.routes["/a"] = healthy
     server.answer("/hook", Answer(204))
-    limits = "stale_after_seconds = 2" if trouble == "down" else "max_header_age_seconds = 60"
+    limits = "stale_after_seconds = 2" if trouble == "down" else "max_header_age_seconds = 3"
     site.configure(
         f"[assets.a]\nurl = '{server.url}/a'\npoll_seconds = 0.1\n{limits}\n" + pipeline("p", "alerts = 'a'")
     )
     site.start()
     site.until(lambda: site.runs("p"))
-    server.answer("/a", Answer(503) if trouble == "down" else Answer(200, realtime(timestamp=1000)))
+    server.answer("/a", Answer(503) if trouble == "down" else Answer(200, realtime()))
     site.until(alerts)
     server.routes["/a"] = healthy
     site.until(lambda: len(alerts()) > 1)
@@ -195,3 +195,37 @@ def test_retries_wait_longer_each_time_with_jitter_and_as_long_as_asked():
     assert len(set(waits)) == len(waits)
     assert polling.retry_seconds(5, 1, BusyError("", 600)) >= 600
     assert polling.retry_seconds(5, 1, MissingError()) >= 40
+
+
+def test_a_dead_vendors_vehicles_go_though_nothing_arrives(site):
+    site.configure(
+        "[assets.a]\nexpire_after_seconds = 3\n" + pipeline("p", "vehicle_positions = 'a'", "debounce_ms = 0")
+    )
+    site.start()
+    site.desk.push("a", realtime('entity { id: "1" vehicle { stop_id: "2" } }'))
+    site.until(lambda: len(site.runs("p")) == 2)
+    assert site.desk.last("p").report["expired"] == {"a": {"vehicle_positions": 1}}
+    assert not site.desk.message("out/p/vehicle_positions").entity
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ("time.sleep(60)", "did not finish within step_seconds (2)"),
+        ("os.kill(os.getpid(), 9)", "was killed by signal 9"),
+    ],
+)
+def test_a_step_that_hangs_or_dies_fails_only_its_pipeline_whose_news_then_expires(site, home, trouble, cause):
+    (home.root / "mine.py").write_text("def step(feeds):\n    pass")
+    bad = pipeline("bad", "alerts = 'a'", "steps = ['mine.py:step']\nstep_seconds = 2\ndebounce_ms = 0")
+    site.configure("[assets.a]\nexpire_after_seconds = 5\n" + bad + pipeline("good", "alerts = 'a'", "debounce_ms = 0"))
+    site.start()
+    site.desk.push("a", realtime('entity { id: "1" alert { } }'))
+    site.until(lambda: site.runs("bad") and site.runs("good"))
+    (home.root / "mine.py").write_text(f"import os, time\ndef step(feeds):\n    {trouble}")
+    site.desk.push("a", realtime('entity { id: "2" alert { } }'))
+    site.until(lambda: not site.desk.message("out/bad/alerts").entity)
+    assert (site.desk.status("bad")["state"], site.desk.status("good")["state"]) == ("failed", "fresh")
+    assert site.desk.query("SELECT subject, text FROM waypost.alerts") == [
+        ("bad", f"The pipeline bad failed. The step mine.py:step {cause}.")
+    ]

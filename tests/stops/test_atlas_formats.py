@@ -6,6 +6,7 @@ import pytest
 
 from waypost.stops.atlas import read_atlas
 from waypost.store.duck import duck_session
+from waypost.tabular.text import Reading
 
 
 def zipped_v1(text):
@@ -30,7 +31,7 @@ def through_pandas(text):
 def test_another_way_of_saving_gives_the_same_rows(home, tmp_path, sample_folder, save):
     def rows(path):
         with duck_session(home) as duck:
-            return read_atlas(duck, path), duck.execute("FROM atlas_rows ORDER BY ALL")
+            return read_atlas(duck, path, Reading("cp1252")), duck.execute("FROM atlas_rows ORDER BY ALL")
 
     clean = sample_folder / "atlas.csv"
     (tmp_path / "saved").write_bytes(save(clean.read_text("utf-8-sig")))

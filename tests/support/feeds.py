@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 import tomllib
 import zipfile
 from contextlib import suppress
@@ -29,7 +30,7 @@ FEED = {
     "stop_times.txt": "trip_id,arrival_time,departure_time,stop_id,stop_sequence\n"
     "T1,08:00:00,08:00:00,1,1\nT1,08:10:00,08:10:00,2,2\nT1,08:20:00,08:20:00,007,3\n"
     "T2,25:00:00,25:00:00,2,1\nT2,25:10:00,25:10:00,007,2\n",
-    "calendar.txt": "service_id,monday,start_date,end_date\nweek,1,20270101,20271231\n",
+    "calendar.txt": "service_id,monday,start_date,end_date\nweek,1,20270101,20991231\n",
     "calendar_dates.txt": "service_id,date,exception_type\nweek,20270104,2\nextra,20270105,1\n",
     "shapes.txt": "shape_id,shape_pt_lat,shape_pt_lon,shape_pt_sequence\nH1,47.5,8.5,1\nH1,47.7,8.7,2\nH2,47.6,8.6,1\n",
 }
@@ -110,9 +111,10 @@ def between(files, first, last):
     return {name: body for name, body in files.items() if name != "calendar_dates.txt"}
 
 
-def realtime(entities="", timestamp=1_700_000_000):
-    text = f'header {{ gtfs_realtime_version: "2.0" timestamp: {timestamp} }} {entities}'
-    return text_format.Parse(text, FeedMessage()).SerializeToString()
+def realtime(entities="", timestamp=None, header=""):
+    timestamp = int(time.time()) if timestamp is None else timestamp
+    text = f'header {{ gtfs_realtime_version: "2.0" timestamp: {timestamp} {header} }} {entities}'
+    return text_format.Parse(text, FeedMessage()).SerializePartialToString()
 
 
 class Desk:
@@ -125,9 +127,11 @@ class Desk:
         config = Config.model_validate(tomllib.loads(text), context={"folder": self.registry.home.root})
         self.registry = replace(self.registry, config=config)
 
-    def push(self, key, content):
+    def push(self, key, content, encoding=None):
         body = zipped(content) if isinstance(content, dict) else content
-        return versioning.push(self.registry, key, [body.encode() if isinstance(body, str) else body])
+        return versioning.push(
+            self.registry, key, [body.encode() if isinstance(body, str) else body], encoding=encoding
+        )
 
     def dataset(self, pipeline):
         return datasets.named(self.registry.config, f"feed_{pipeline}")
@@ -139,7 +143,7 @@ class Desk:
         if not isinstance(planned, Idle):
             runs.build_and_publish(self.registry, self.connection, self.dataset(pipeline), planned.id)
         retention.retire(self.connection, self.registry.home, self.dataset(pipeline))
-        return pipeline_runs.recent(self.connection, pipeline)[0]
+        return self.last(pipeline)
 
     def run(self, pipeline):
         if self.registry.config.pipelines[pipeline].kind == "realtime":
@@ -151,6 +155,19 @@ class Desk:
         with suppress(HeldError):
             return self.run(pipeline)
         self.approve(pipeline)
+        return self.last(pipeline)
+
+    def merged(self, *feeds, settings=""):
+        """The output of the pipeline `p`, from a/schedule, b/schedule and so on."""
+        keys = [f"{vendor}/schedule" for vendor in "abc"[: len(feeds)]]
+        assets = "".join(f'[assets."{key}"]\n' for key in keys)
+        self.configure(f'{assets}[pipelines.p]\nkind = "schedule"\nslots.schedule = {keys}\n{settings}')
+        for key, feed in zip(keys, feeds, strict=True):
+            self.push(key, feed)
+        self.run("p")
+        return self.files("p")
+
+    def last(self, pipeline):
         return pipeline_runs.recent(self.connection, pipeline)[0]
 
     def approve(self, pipeline):

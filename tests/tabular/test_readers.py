@@ -6,20 +6,21 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from inflate64 import Deflater
 
 from waypost.errors import BadInputError
 from waypost.gtfs.reader import open_feed
 from waypost.tabular.archive import open_archive
 from waypost.tabular.csv_table import Columns, csv_view
 from waypost.tabular.dates import parse_dates
-from waypost.tabular.text import as_text, utf8_chunks
+from waypost.tabular.text import Reading, as_text, utf8_chunks
 
 COLUMNS = Columns(("stop_id", "stop_name"), ("zone",))
 CELL = st.text("abcéüZ07 ,;|\"'\n", min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
-def read(duck, content):
-    with csv_view(duck, "t", io.BytesIO(content), "The file", COLUMNS):
+def read(duck, content, encoding=None):
+    with csv_view(duck, "t", io.BytesIO(content), "The file", COLUMNS, Reading(encoding)):
         return duck.execute("SELECT stop_id, stop_name, zone FROM t")
 
 
@@ -41,7 +42,7 @@ def test_any_way_of_saving_gives_the_same_rows(
     csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting).writerows(
         [*title, ["extra", *header], *body]
     )
-    assert read(duck, text.getvalue().encode(encoding)) == [(*row, None) for row in rows]
+    assert read(duck, text.getvalue().encode(encoding), "cp1252") == [(*row, None) for row in rows]
 
 
 def test_ids_stay_text_short_rows_are_padded_and_line_ends_may_be_mixed(duck):
@@ -67,7 +68,7 @@ def test_an_unreadable_table_names_the_cause(duck, content, cause):
 @pytest.mark.parametrize("ascii_bytes", [2**20 - 1, 2**20, 3 * 2**20 + 7])
 def test_the_first_accent_may_come_anywhere(encoding, ascii_bytes):
     text = "a" * ascii_bytes + "üé Zürich"
-    assert b"".join(utf8_chunks(io.BytesIO(text.encode(encoding)), "x")).decode() == text
+    assert b"".join(utf8_chunks(io.BytesIO(text.encode(encoding)), "x", Reading("cp1252"))).decode() == text
 
 
 @pytest.mark.parametrize(
@@ -114,3 +115,64 @@ def test_a_zip_bomb_is_refused_unopened(tmp_path):
 def test_a_control_character_does_not_keep_a_short_file_from_being_text():
     text = "id,name\n1,\x1b[31mZürich\x1b[0m\n"
     assert as_text(text.encode(), "It") == text
+
+
+@pytest.mark.parametrize("rows_before", [0, 200_000])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (b"2,Caf\xe9", r"not text in UTF-8 at line {}\..*encoding"),
+        (b'2,"Old Wheel"",1\n3,"B"', "not written as .* at line {}: '\"Old Wheel"),
+        (b'2,"Mill', "never closed.* at line {}: '2,"),
+    ],
+)
+def test_a_faulty_row_is_named_by_its_line(duck, rows_before, row, cause):
+    content = b"stop_id,stop_name\n" + "1,Mühlegg\n".encode() * (rows_before + 1) + row
+    with pytest.raises(BadInputError, match=cause.format(f"{rows_before + 3:,}")):
+        read(duck, content)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1250", "Łódź Północ"), ("utf-16-le", "Москва"), ("shift_jis", "東京"), ("cp1251", "Київ")],
+)
+def test_another_encoding_is_read_only_once_it_is_named_and_never_applies_to_utf8(duck, encoding, name):
+    text = f"stop_id,stop_name\n1,{name}\n"
+    with pytest.raises(BadInputError, match="asset's encoding"):
+        read(duck, text.encode(encoding))
+    for saved_as in (encoding, "utf-8", "utf-16", "utf-32"):
+        assert read(duck, text.encode(saved_as), encoding) == [("1", name, None)]
+
+
+@pytest.mark.parametrize(
+    "name", ['Mill "Old Wheel"', 'Lake "North, Gate" side', '"Old" Mill', 'Lake "North", Gate', '"A" and "B"', '"Mill"']
+)
+def test_inner_quotes_that_nobody_doubled_are_text(duck, name):
+    content = f'stop_id,stop_name,zone\n1,"{name}","Z"\n2,5" Pipe,Z\n3,"A" Line,"Z"\n'.encode()
+    assert read(duck, content) == [("1", name, "Z"), ("2", '5" Pipe', "Z"), ("3", '"A" Line', "Z")]
+
+
+def test_cells_of_many_lines_cross_any_block(duck):
+    cell = "a,\n" * 50 + "b"
+    rows = read(duck, ("stop_id,stop_name\n" + "".join(f'{row},"{cell}"\n' for row in range(30_000))).encode())
+    assert rows == [(str(row), cell, None) for row in range(30_000)]
+
+
+def test_deflate64_is_read_and_its_damage_is_noticed(tmp_path, monkeypatch):
+    class Compressor(Deflater):
+        def compress(self, content):
+            return self.deflate(content)
+
+    # Repeats that lie further apart than plain Deflate can reach.
+    text = "stop_id,stop_name\n" + "".join(f"{row},{hash((row,))}\n" for row in range(2000)) * 20
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile, "_check_compression", lambda _: None)
+        patch.setattr(zipfile, "_get_compressor", lambda *_: Compressor())
+        with zipfile.ZipFile(tmp_path / "feed.zip", "w", 9) as archive:
+            archive.writestr("stops.txt", text)
+    with open_feed(tmp_path / "feed.zip") as feed, feed.open("stops.txt") as stream:
+        assert stream.read().decode() == text
+    content = (tmp_path / "feed.zip").read_bytes()
+    (tmp_path / "feed.zip").write_bytes(content[:5000] + bytes(20) + content[5020:])
+    with pytest.raises(BadInputError, match="damaged zip"), open_feed(tmp_path / "feed.zip") as feed:
+        feed.open("stops.txt")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from waypost import clock
-from waypost.cli.base import AS_JSON, keep_pandas_out, opened_deployment, waypost
+from waypost.cli.base import AS_JSON, ENCODING, keep_pandas_out, opened_deployment, waypost
 from waypost.paths import Home, config_path
 
 if TYPE_CHECKING:
@@ -27,8 +27,9 @@ def _moment(text: str) -> datetime:
 @waypost.command()
 @click.argument("key")
 @click.argument("file", type=click.File("rb"))
+@ENCODING
 @AS_JSON
-def push(key: str, file: BinaryIO, as_json: bool) -> None:
+def push(key: str, file: BinaryIO, encoding: str | None, as_json: bool) -> None:
     """Make FILE the latest version of an asset, if it is new."""
     from waypost.config import load_config
 
@@ -41,11 +42,11 @@ def push(key: str, file: BinaryIO, as_json: bool) -> None:
     from waypost.registry.context import registry_on
 
     with _store() as (connection, home), registry_on(connection, home, config, check_input) as registry:
-        answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""))
+        answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""), encoding=encoding)
     for warning in answer["warnings"]:
         click.echo(f"Warning: {warning}", err=True)
     plain = f"{key}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
-    click.echo(json.dumps(answer) if as_json else plain)
+    click.echo(json.dumps(answer) if as_json else "\n".join([plain, *answer.get("summary", ())]))
 
 
 @waypost.command()

@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING
 import click
 
 from waypost.errors import RefusedError
+from waypost.tabular.text import known_encoding
 
 if TYPE_CHECKING:
     from waypost.local.deployment import Deployment
 
 PASSES_ON = {"ignore_unknown_options": True}
 AS_JSON = click.option("--json", "as_json", is_flag=True, help="For programs.")
+ENCODING = click.option(
+    "--encoding", type=known_encoding, metavar="NAME", help="Of text that is not UTF-8, such as cp1252."
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,31 +5,10 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import click
 
 from waypost.cli.base import AS_JSON, PASSES_ON, keep_pandas_out, opened_deployment, waypost
-
-
-@waypost.command()
-@click.argument("feed", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--ignore-non-spec", is_flag=True, help="Leave out files and columns that the spec does not define.")
-@click.option("--feed-path", metavar="PATH", help="The folder or inner zip, if the zip holds several feeds.")
-@click.option("--partial", is_flag=True, help="Accept a feed that lacks core files.")
-def fingerprint(feed: Path, ignore_non_spec: bool, feed_path: str | None, partial: bool) -> None:
-    """Print a hash of what a GTFS feed says, whatever way it is written down."""
-    keep_pandas_out()
-    from waypost.gtfs.fingerprint import fingerprint_feed
-    from waypost.gtfs.reader import open_feed, require_files
-
-    with open_feed(feed, feed_path) as opened:
-        result = fingerprint_feed(opened, ignore_non_spec)
-    if not partial:
-        require_files(result.files)
-    for warning in result.warnings:
-        click.echo(f"Warning: {warning}", err=True)
-    click.echo(result.value)
 
 
 @waypost.command()

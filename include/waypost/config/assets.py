@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from waypost.config.base import AssetKey, Section, resolved
+from waypost.tabular.text import known_encoding
 
 SECRET_PLACEHOLDER = "{secret}"
 
@@ -19,7 +20,9 @@ class AssetConfig(Section):
     public: bool = False
     keep_days: float | None = Field(default=None, gt=0)
 
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
     feed_path: str | None = None
+    formerly: AssetKey | None = None
     partial: bool | None = None
     ignore_non_spec: bool = False
     schedule: AssetKey | None = None
@@ -32,6 +35,7 @@ class AssetConfig(Section):
     poll_seconds: float | None = Field(default=None, ge=0.1)
     stale_after_seconds: float | None = Field(default=None, gt=0)
     max_header_age_seconds: float | None = Field(default=None, gt=0)
+    expire_after_seconds: float | None = Field(default=None, gt=0)
 
     overpass_query: str | None = None
     conditional: bool = True

@@ -1,5 +1,6 @@
 """A section `[pipelines.name]`."""
 
+from posixpath import dirname
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -15,10 +16,23 @@ SLOT_FORMATS: dict[str, dict[str, Format]] = {
     "realtime": {"schedule": "gtfs", **dict.fromkeys((*FEED_TYPES, MIXED_SLOT), "realtime")},
 }
 _DEBOUNCE_MS = {"schedule": 2000, "realtime": 500}
+_STEP_SECONDS = {"schedule": 1800, "realtime": 10}
+_REMOVABLE = ("route", "stop", "trip", "service")
+_FOR_SCHEDULES = {"id_prefixes", "integrity", "validator_memory_gb", *(f"remove_{kind}s" for kind in _REMOVABLE)}
+VALIDATOR_MEMORY_GB = 4.0
 
 PipelineName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
 # TOML makes a number of an id that is written without quotes.
 FeedId = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
+def default_prefixes(keys: list[str]) -> dict[str, str]:
+    """The asset's folder if that tells it from the others, and otherwise its whole key."""
+    folders = [dirname(key) for key in keys]
+    return {
+        key: (folder if folder and folders.count(folder) == 1 else key).replace("/", "_") + ":"
+        for key, folder in zip(keys, folders, strict=True)
+    }
 
 
 class Slot(Section):
@@ -49,14 +63,21 @@ class PipelineConfig(Section):
     every_seconds: float | None = Field(default=None, ge=0.1)
     public: bool = False
     steps: list[Annotated[str, Field(pattern=r"^.+:\w+$")]] = []
+    step_seconds: float = Field(default_factory=lambda given: _STEP_SECONDS[given["kind"]], gt=0, le=6000)
 
     id_prefixes: dict[AssetKey, Annotated[str, Field(min_length=1)]] = {}
     remove_routes: list[FeedId] = []
     remove_stops: list[FeedId] = []
+    remove_trips: list[FeedId] = []
+    remove_services: list[FeedId] = []
     integrity: Literal["fail", "warn"] = "fail"
+    validator_memory_gb: float = Field(default=VALIDATOR_MEMORY_GB, ge=0, le=10_000)
 
     def bound(self, slot: str) -> list[str]:
         return self.slots[slot].assets if slot in self.slots else []
+
+    def prefix_of(self, feed: str) -> str:
+        return self.id_prefixes.get(feed) or default_prefixes([*dict.fromkeys([*self.bound("schedule"), feed])])[feed]
 
     @property
     def realtime_inputs(self) -> list[str]:
@@ -68,8 +89,10 @@ class PipelineConfig(Section):
         return self.kind == "schedule" and (len(self.bound("schedule")) > 1 or bool(self.id_prefixes))
 
     @property
-    def changes_ids(self) -> bool:
-        return self.renames_ids or bool(self.remove_routes or self.remove_stops)
+    def removals(self) -> dict[str, list[str]]:
+        """By kind of id. Empty if nothing is removed."""
+        named = {kind: getattr(self, f"remove_{kind}s") for kind in _REMOVABLE}
+        return named if any(named.values()) else {}
 
     @field_validator("steps")
     @classmethod
@@ -93,6 +116,6 @@ class PipelineConfig(Section):
             raise ValueError(f"needs one of the slots {', '.join(FEED_TYPES)} or {MIXED_SLOT}")
         if len(self.bound("schedule")) > 1:
             raise ValueError("takes one schedule: merge several in a schedule pipeline, and bind its output")
-        if misplaced := self.model_fields_set & {"id_prefixes", "remove_routes", "remove_stops", "integrity"}:
+        if misplaced := self.model_fields_set & _FOR_SCHEDULES:
             raise ValueError(f"{min(misplaced)} belongs to a schedule pipeline")
         return self

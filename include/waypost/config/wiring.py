@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from posixpath import dirname
 
 from waypost.config.assets import AssetConfig, Format
-from waypost.config.pipelines import FEED_TYPES, SLOT_FORMATS, PipelineConfig
+from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT, SLOT_FORMATS, PipelineConfig
 
 ID_MAP = "id_map"
 _REALTIME_DEFAULTS = {"timeout_seconds": 10, "max_download_seconds": 30}
@@ -52,6 +52,23 @@ class Wiring:
     def outputs(self, pipeline: str) -> list[str]:
         return [key for key, producer in self.producers.items() if producer == pipeline]
 
+    def fleets(self, name: str) -> dict[str, str]:
+        """For each realtime input, whose it is: by the schedule that it follows in a merge, or else by its folder."""
+        pipeline, schedules = self.pipelines[name], self.vendors[name]
+        if len(set(schedules.values())) > 1:
+            return schedules
+        slots = [slot.assets for kind, slot in pipeline.slots.items() if kind in (*FEED_TYPES, MIXED_SLOT)]
+        # Those without a folder pair up by their place in each slot.
+        owners = {
+            key: self.assets[key].schedule
+            or dirname(key)
+            or str([one for one in keys if "/" not in one].index(key) + 1)
+            for keys in slots
+            for key in keys
+        }
+        rivals = ([*keys, *pipeline.bound(MIXED_SLOT)] for keys in slots)
+        return owners if any(len({owners[key] for key in keys}) > 1 for keys in rivals) else dict.fromkeys(owners, "")
+
     def _add_outputs(self, name: str, pipeline: PipelineConfig) -> None:
         formats: dict[str, Format | None] = {output_key(name, part): "realtime" for part in FEED_TYPES}
         if pipeline.kind == "schedule":
@@ -70,7 +87,7 @@ class Wiring:
 
     def _bind(self, name: str, pipeline: PipelineConfig) -> list[Binding]:
         upstream = self._upstream(pipeline)
-        maps_ids = upstream is not None and upstream[1].changes_ids
+        maps_ids = upstream is not None and (upstream[1].renames_ids or bool(upstream[1].removals))
         bindings = []
         for slot_name, slot in pipeline.slots.items():
             is_essential = slot_name == "schedule" and (pipeline.kind == "schedule" or maps_ids)
@@ -80,8 +97,6 @@ class Wiring:
                 if key not in self.assets:
                     raise ValueError(f"pipelines.{name}: the slot {slot_name} names {key}, which is not defined")
                 bindings.append(Binding(name, slot_name, key, required, slot.trigger))
-        if upstream and maps_ids:
-            bindings.append(Binding(name, ID_MAP, output_key(upstream[0], ID_MAP), False, False))
         return bindings
 
     def _order(self) -> list[str]:

@@ -25,7 +25,7 @@ _FILE_TYPES = {
 
 
 @router.post("/{key:path}/versions", dependencies=[Depends(access.may_push)])
-def push(key: str, request: Request, response: Response) -> dict[str, Any]:
+def push(key: str, request: Request, response: Response, encoding: str | None = None) -> dict[str, Any]:
     if key not in resources.config().wiring.assets:
         raise HTTPException(404, f"There is no asset {key}.")
     if request.headers.get("Content-Type", "").startswith("multipart/"):
@@ -40,7 +40,7 @@ def push(key: str, request: Request, response: Response) -> dict[str, Any]:
             yield chunk
 
     with resources.registry() as registry:
-        answer = versioning.push(registry, key, chunks(), int(request.headers.get("Content-Length", 0)))
+        answer = versioning.push(registry, key, chunks(), int(request.headers.get("Content-Length", 0)), encoding)
     response.status_code = 201 if answer["new"] else 200
     return answer
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from pydantic import Field
 
 from waypost import clock
 from waypost.config import Config
-from waypost.config.wiring import dag_id
+from waypost.config.wiring import dag_id, output_key
 from waypost.feeds.profiles import TOLERANCES, measures_of
 from waypost.lifecycle.checks import Measure
 from waypost.lifecycle.dataset import Dataset, Document, Gauges, Options
@@ -20,6 +20,11 @@ from waypost.registry import catalog, pipeline_runs, windows
 from waypost.registry.pipeline_runs import PipelineRun
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection
+from waypost.store.digests import Payload
+from waypost.tabular.text import Reading
+
+if TYPE_CHECKING:
+    from waypost.registry.context import Registry
 
 # Editing a list of overrides is ordinary. Losing nearly all its matches is not.
 _OVERRIDES_TOLERANCE = 0.9
@@ -115,6 +120,11 @@ class SchedulePipeline(Pipeline):
     def editions_kept(self) -> int:
         return 5
 
+    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+        from waypost.feeds.overrides_check import match_overrides
+
+        return match_overrides(registry, self.pipeline, key, payload.path, reading)
+
     def measures(self, record: Document) -> Iterator[Measure]:
         report, pipeline = record["report"], self.config.pipelines[self.pipeline]
         for key, profile in record.get("profiles", {}).items():
@@ -124,9 +134,7 @@ class SchedulePipeline(Pipeline):
                 ids = found["applied"] + len(found["unmatched"])
                 yield Measure(key, "of its ids match", found["applied"], _OVERRIDES_TOLERANCE, ids)
         # Otherwise the output only repeats what its inputs have shown.
-        for table, tolerance in (
-            TOLERANCES.items() if pipeline.steps or pipeline.remove_routes or pipeline.remove_stops else ()
-        ):
+        for table, tolerance in TOLERANCES.items() if pipeline.steps or pipeline.removals else ():
             rows = report["rows"].get(table, 0)
             yield Measure("The output", table.replace("_", " "), rows, tolerance, basis=str(record["settings"]))
 
@@ -135,15 +143,16 @@ class SchedulePipeline(Pipeline):
 
     def serve(self, connection: Connection, home: Home, generation: Generation, is_rollback: bool) -> None:
         """A rollback adds the earlier bytes as new versions, so the history says what was served when."""
-        versions = {}
-        for key, output in sorted(generation.record["outputs"].items()):
+        versions, record = {}, generation.record
+        for key, output in sorted(record["outputs"].items()):
             Blobs(home).require(output["digest"], key)
             catalog.register(connection, key, lock=True)
             latest = catalog.latest_version(connection, key)
             if latest and latest.digest == output["digest"]:
                 versions[key] = latest.id
                 continue
-            versions[key] = catalog.add_version(connection, key, output["digest"], output["size"], {})
+            facts = {"service": record["service"]} if key == output_key(self.pipeline) and "service" in record else {}
+            versions[key] = catalog.add_version(connection, key, output["digest"], output["size"], facts)
             windows.fan_out(connection, self.config, key, latest is None)
             # Realtime must not go on with the ids of a schedule that was withdrawn, whatever its slot says.
             readers = {bound.pipeline for bound in self.config.wiring.listeners.get(key, ()) if is_rollback}
@@ -152,6 +161,12 @@ class SchedulePipeline(Pipeline):
             )
         if not is_rollback:
             pipeline_runs.succeed(connection, generation.plan["run"], versions)
+        if record.get("ledger") and not is_rollback:
+            query = (
+                "INSERT INTO waypost.id_ledgers VALUES (%s, %s)"
+                " ON CONFLICT (pipeline) DO UPDATE SET digest = excluded.digest"
+            )
+            connection.execute(query, (self.pipeline, record["ledger"]))
 
     def resumed(self, connection: Connection) -> None:
         windows.arrive(connection, [self.pipeline], windows.RESUME)

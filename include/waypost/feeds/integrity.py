@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from waypost.feeds.tables import FeedTables
-from waypost.gtfs import ids, spec
+from waypost.gtfs import spec
 from waypost.gtfs.reader import require_files
 from waypost.store.duck import quoted
 
@@ -12,11 +12,7 @@ _EXAMPLES = 5
 
 def check(tables: FeedTables) -> tuple[list[str], list[str]]:
     """The errors and the warnings. Raises BadInputError if a core file is missing."""
-    columns = tables.columns()
-    files = [
-        spec.LOCATIONS if table == ids.LOCATIONS_TABLE else f"{table}.txt" for table in columns if tables.count(table)
-    ]
-    require_files(files)
+    require_files(tables.files())
     return (
         [*_dangling(tables), *_empty_references(tables), *_timezones(tables)],
         [*_repeated_keys(tables), *_untimed_ends(tables)],
@@ -71,7 +67,6 @@ def _repeated_keys(tables: FeedTables) -> Iterator[str]:
 
 
 def _untimed_ends(tables: FeedTables) -> Iterator[str]:
-    """Removing a terminus can leave a trip that starts or ends at an interpolated stop."""
     times = [name for name in tables.columns()["stop_times"] if name in spec.TIMES]
     timed = f"coalesce({', '.join(times)}) NOT NULL" if times else "false"
     order = "try_cast(stop_sequence AS DOUBLE)"

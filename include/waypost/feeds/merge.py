@@ -1,113 +1,159 @@
-"""Several feeds into one. The first to define an id keeps it, and every reference follows a renamed one."""
+"""Several feeds into the first one's tables, so that each still means what it meant."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from posixpath import dirname
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from waypost import clock
-from waypost.feeds.renaming import choose_renames, renamed
+from waypost.feeds import naming, scoping, translations
+from waypost.feeds.naming import Vendor
+from waypost.feeds.notes import Notes
 from waypost.feeds.tables import FeedTables
 from waypost.gtfs import spec
 from waypost.store.duck import quoted
 
-
-def default_prefixes(keys: list[str]) -> dict[str, str]:
-    """The asset's folder if that tells it from the others, and otherwise its whole key."""
-    folders = [dirname(key) for key in keys]
-    return {
-        key: (folder if folder and folders.count(folder) == 1 else key).replace("/", "_") + ":"
-        for key, folder in zip(keys, folders, strict=True)
-    }
+# Rows of whole feeds cannot have the same key in these, which are the large ones.
+_NEVER_SHARED = {"trips", "stop_times", "shapes", "calendar_dates", "frequencies"}
 
 
-def name_agencies(sources: Mapping[str, FeedTables], prefixes: Mapping[str, str]) -> None:
-    """With several agencies, the agency_id that a feed of one could leave out is needed everywhere."""
-    own: dict[str, str | None] = {}
-    for key, source in sources.items():
-        if "agency" in source.columns() and source.count("agency"):
-            source.add_column("agency", "agency_id")
-            own[key] = None
-            if source.count("agency") == 1:
-                source.change("agency", "UPDATE {} SET agency_id = ? WHERE agency_id IS NULL", f"{prefixes[key]}agency")
-                own[key] = source.duck.value(f"SELECT agency_id FROM {source.name('agency')}")
-    for key, source in sources.items():
-        agency = own.get(key, next(iter(own.values()), None))
-        for table in source.columns().keys() & {"routes", "fare_attributes"} if agency else ():
-            source.add_column(table, "agency_id")
-            source.change(table, "UPDATE {} SET agency_id = ? WHERE agency_id IS NULL", agency)
+def as_vendors(
+    sources: Mapping[str, FeedTables],
+    prefixes: Mapping[str, str],
+    always: Mapping[str, str],
+    partial: Mapping[str, bool | None],
+) -> list[Vendor]:
+    """`partial` has each asset's setting."""
+    vendors: list[Vendor] = []
+    agencies = [scoping.name_agency(tables, prefixes[key], None) for key, tables in sources.items() if len(sources) > 1]
+    for number, (key, tables) in enumerate(sources.items()):
+        if agencies and not tables.count("agency"):
+            scoping.name_agency(tables, prefixes[key], next(filter(None, agencies), None))
+        is_partial = bool(spec.missing_files(tables.files())) if partial.get(key) is None else bool(partial[key])
+        has_no_fares = is_partial and vendors and not any(map(tables.count, scoping.FARE_TABLES))
+        fares = vendors[0].fares if has_no_fares else tables.signature(scoping.FARE_TABLES)
+        vendors.append(Vendor(number, key, tables, always.get(key, prefixes[key]), key in always, is_partial, fares))
+    return vendors
 
 
-def merge(
-    merged: FeedTables, sources: Mapping[str, FeedTables], prefixes: Mapping[str, str], always: Mapping[str, str]
-) -> dict[str, Any]:
+def merge(vendors: Sequence[Vendor], notes: Notes) -> dict[str, Any]:
     """Returns what was renamed and left out, by feed."""
-    duck = merged.duck
-    for number, (key, source) in enumerate(sources.items()):
-        choose_renames(merged, source, number, always.get(key, prefixes[key]), key in always)
-        # For the next feed to compare its rows with. Ids that are borrowed from other feeds are not yet known.
-        for table in sorted(source.columns().keys() & {"agency", "levels", "stops", "routes"}):
-            _append(merged, source, table, number)
-    for table in merged.columns():
-        duck.execute(f"DROP TABLE {merged.name(table)}")
-    duck.run("feeds/inherit_renames", sources=len(sources))
+    merged, duck = vendors[0].tables, vendors[0].tables.duck
+    if len(vendors) > 1:
+        scoping.scope_leg_fares(vendors)
+        _keep_apart(vendors, notes)
+    notes.findings += naming.assign(duck, vendors)
+    for vendor in vendors if len(vendors) > 1 else ():
+        scoping.scope_shared(vendor, vendors)
+    last_day = _last_common_day(vendors, notes)
 
     report = {}
-    for number, (key, source) in enumerate(sources.items()):
-        repeated = {table: _append(merged, source, table, number) for table in source.columns()}
-        counts = "SELECT kind, count(*) FROM work.renames WHERE source = ? AND NOT is_inherited GROUP BY 1 ORDER BY 1"
-        report[key] = {
-            "renamed": dict(duck.execute(counts, number)),
+    for vendor in vendors:
+        source, cells = vendor.tables, naming.renamed(vendor)
+        has_partial = any(one.is_partial for one in vendors)
+        repeated = {}
+        for table in list(source.columns()):
+            if source is not merged:
+                repeated[table] = _append(merged, source, table, cells.get(table, "*"), has_partial)
+            elif table in cells and duck.execute(
+                f"SELECT {cells[table]} FROM {source.name(table)} EXCEPT FROM {source.name(table)} LIMIT 1"
+                if table not in _NEVER_SHARED
+                else "SELECT 1"
+            ):
+                merged.replace(table, f"SELECT {cells[table]} FROM {source.name(table)}")
+        counts = (
+            "SELECT kind, count(*) FROM work.assigned WHERE source = ? AND published_id <> id GROUP BY 1 ORDER BY 1"
+        )
+        report[vendor.key] = {
+            "renamed": dict(duck.execute(counts, vendor.number)),
             "rows_already_given": {table: count for table, count in repeated.items() if count},
-            "files_already_given": sorted(source.others.keys() & merged.others.keys()),
+            "files_already_given": sorted(source.others.keys() & merged.others.keys()) if source is not merged else [],
         }
         merged.others = source.others | merged.others
-    _one_timezone(merged)
-    _one_feed_info(merged)
-    _one_way_to_name_networks(merged)
+    if len(vendors) > 1:
+        _one_timezone(merged, notes)
+        _one_feed_info(merged, last_day, notes)
+    if merged.columns().keys() & {"networks", "route_networks"}:
+        scoping.use_network_files(merged)
     return report
 
 
-def _append(merged: FeedTables, source: FeedTables, table: str, number: int) -> int:
+def _keep_apart(vendors: Sequence[Vendor], notes: Notes) -> None:
+    """What would read differently beside another feed's rows and columns."""
+    every = [vendor.tables for vendor in vendors]
+    publisher = next((tables for tables in every if tables.count("feed_info")), None)
+    has_timepoints = any("timepoint" in tables.columns().get("stop_times", ()) for tables in every)
+    spellings: dict[tuple[str, str], str] = {}
+    for vendor in vendors:
+        tables = vendor.tables
+        notes.warn("translations", vendor.key, translations.modernise(tables))
+        if tables is not publisher and "table_name" in tables.columns().get("translations", ()):
+            tables.change("translations", "DELETE FROM {} WHERE table_name = 'feed_info'")
+        if has_timepoints:
+            tables.mark_timepoints()
+        for table, name in ((table, name) for table, names in tables.columns().items() for name in names):
+            if (first := spellings.setdefault((table.lower(), name.lower()), name)) != name:
+                notes.warn("header", vendor.key, f"{table}.txt: the column {name} is published as {first}.")
+        if (
+            tables.count("fare_attributes")
+            and not tables.count("fare_leg_rules")
+            and any(one.count("fare_leg_rules") for one in every)
+        ):
+            notes.warn(
+                "fares", vendor.key, "It has only Fares v1, which some consumers ignore beside another feed's Fares v2."
+            )
+    for vendor in vendors:
+        if not vendor.is_partial:
+            translations.scope(
+                vendor.tables, [one.tables for one in vendors if one is not vendor and not one.is_partial]
+            )
+
+
+def _append(merged: FeedTables, source: FeedTables, table: str, cells: str, has_partial: bool) -> int:
     """Returns the number of rows left out because an earlier feed has their key."""
-    duck, columns, held = merged.duck, source.columns()[table], merged.columns().get(table)
-    rows = renamed(source, table, number)
-    if held is None:
-        duck.execute(f'CREATE TABLE {merged.name(table)} AS SELECT * EXCLUDE ("#row") FROM ({rows}) ORDER BY "#row"')
-        merged.file_names |= {table: source.file_names[table]} if table in source.file_names else {}
-        same = f'SELECT * EXCLUDE ("#row") FROM ({rows}) EXCEPT FROM {source.name(table)}'
-        if table in source.originals and ("#new" not in rows or not duck.value(f"SELECT count(*) FROM ({same})")):
-            merged.originals[table] = source.originals[table]
-        return 0
-    if not source.count(table):
-        return 0
-    for column in columns:
-        merged.add_column(table, column)
-    every = merged.columns()[table]
-    key = spec.TABLES[table].key if table in spec.TABLES and table != "attributions" else ()
-    equal = " AND ".join(
-        f"held.{quoted(name)} IS NOT DISTINCT FROM {f'new.{quoted(name)}' if name in columns else 'NULL'}"
-        for name in [name for name in key if name in every] or every
+    count, target = (
+        source.count(table),
+        next((name for name in merged.columns() if name.lower() == table.lower()), table),
     )
-    added = merged.change(
-        table,
-        f'INSERT INTO {{}} BY NAME SELECT new.* EXCLUDE ("#row") FROM ({rows}) AS new'
-        f' ANTI JOIN {merged.name(table)} AS held ON {equal} ORDER BY "#row"',
-    )
-    return source.count(table) - added
+    rows = f"SELECT {cells} FROM {source.name(table)}"
+    if not merged.count(target):
+        # Even an empty file's rule_priority would change what the rows mean.
+        if count or target not in merged.columns():
+            merged.replace(target, rows)
+            merged.file_names.setdefault(target, source.file_names.get(table, f"{table}.txt"))
+            merged.originals |= {target: source.originals[table]} if cells == "*" and table in source.originals else {}
+    elif count:
+        columns = [name.lower() for name in source.columns()[table]]
+        for column in source.columns()[table]:
+            merged.add_column(target, column)
+        if has_partial or table not in _NEVER_SHARED:
+            every = merged.columns()[target]
+            key = spec.TABLES[table].key if table in spec.TABLES and table != "attributions" else ()
+            equal = " AND ".join(
+                f"held.{quoted(name)} IS NOT DISTINCT FROM "
+                f"{f'new.{quoted(name)}' if name.lower() in columns else 'NULL'}"
+                for name in [name for name in key if name in every] or every
+            )
+            rows = (
+                f'SELECT new.* EXCLUDE ("#row") FROM (SELECT {cells}, rowid AS "#row" FROM {source.name(table)}) AS new'
+                f' ANTI JOIN {merged.name(target)} AS held ON {equal} ORDER BY "#row"'
+            )
+        count -= merged.change(target, f"INSERT INTO {{}} BY NAME {rows}")
+        source.drop(table)
+        return count
+    return 0
 
 
-def _one_timezone(merged: FeedTables) -> None:
+def _one_timezone(merged: FeedTables, notes: Notes) -> None:
     """A feed has one. Names for the same clocks become the first feed's, and the integrity check meets the others."""
-    if "agency_timezone" not in merged.columns().get("agency", ()):
-        return
-    zones = [
-        zone for (zone,) in merged.duck.execute("SELECT agency_timezone FROM agency WHERE agency_timezone NOT NULL")
-    ]
-    for zone in set(zones[1:]) - set(zones[:1]):
+    zones = [zone for (zone,) in merged.duck.execute(f"SELECT agency_timezone FROM {merged.rows('agency')}") if zone]
+    for zone in sorted(set(zones[1:]) - set(zones[:1])):
         if _show_the_same_time(zones[0], zone):
             merged.change("agency", "UPDATE {} SET agency_timezone = ? WHERE agency_timezone = ?", zones[0], zone)
+            notes.warn(
+                "time_zone", "agency.txt", f"The time zone {zone} is published as {zones[0]}, whose clocks agree."
+            )
 
 
 def _show_the_same_time(*names: str) -> bool:
@@ -119,35 +165,35 @@ def _show_the_same_time(*names: str) -> bool:
     return all(len({moment.astimezone(zone).utcoffset() for zone in zones}) == 1 for moment in moments)
 
 
-def _one_feed_info(merged: FeedTables) -> None:
-    if "feed_info" not in merged.columns() or merged.count("feed_info") < 2:
+def _last_common_day(vendors: Sequence[Vendor], notes: Notes) -> tuple[str, str] | None:
+    """And whose it is. Feeds of one agency, such as this season's and the next, count together."""
+    ends: dict[object, list[tuple[str, str]]] = defaultdict(list)
+    for vendor in vendors:
+        tables, last_day = vendor.tables, notes.profiles[vendor.key]["last_day"]
+        stated = tables.duck.value(f"SELECT min(feed_end_date) FROM {tables.rows('feed_info')}")
+        agencies = "SELECT min(published_id) FROM work.assigned WHERE source = ? AND kind = 'agency'"
+        if end := stated or (last_day and last_day.replace("-", "")):
+            ends[tables.duck.value(agencies, vendor.number) or vendor.number].append((end, vendor.key))
+    return min(map(max, ends.values()), default=None)
+
+
+def _one_feed_info(merged: FeedTables, last_day: tuple[str, str] | None, notes: Notes) -> None:
+    if not merged.count("feed_info"):
         return
     ways = {
-        "feed_start_date": "min({0})",
-        "feed_end_date": "max({0})",
+        "feed_start_date": "least(min({0}), CASE WHEN count({0}) > 0 THEN getvariable('last_day') END)",
+        "feed_end_date": "getvariable('last_day')",
         "feed_version": "string_agg({0}, '+' ORDER BY rowid)",
         "feed_lang": "CASE WHEN count(DISTINCT lower({0})) > 1 THEN 'mul' ELSE arg_min({0}, rowid) END",
     }
+    latest = merged.duck.value(f"SELECT max(feed_end_date) FROM {merged.rows('feed_info')}")
+    if last_day and latest and last_day[0] < latest:
+        notes.warn(
+            "feed_end_date", last_day[1], f"It ends on {last_day[0]}, before another feed, and so does feed_info.txt."
+        )
+    merged.duck.set(last_day=last_day and last_day[0])
     cells = (
-        f"{ways.get(name, 'arg_min({0}, rowid)').format(quoted(name))} AS {quoted(name)}"
+        f"{ways.get(name, 'arg_min_null({0}, rowid)').format(quoted(name))}::VARCHAR AS {quoted(name)}"
         for name in merged.columns()["feed_info"]
     )
-    merged.duck.execute(f"CREATE OR REPLACE TABLE feed_info AS SELECT {', '.join(cells)} FROM feed_info")
-    merged.originals.pop("feed_info", None)
-
-
-def _one_way_to_name_networks(merged: FeedTables) -> None:
-    """`routes.network_id` is forbidden beside the two network files."""
-    tables = merged.columns()
-    if "network_id" not in tables.get("routes", ()) or not tables.keys() & {"networks", "route_networks"}:
-        return
-    merged.duck.execute("CREATE TABLE IF NOT EXISTS networks (network_id VARCHAR)")
-    merged.duck.execute("CREATE TABLE IF NOT EXISTS route_networks (network_id VARCHAR, route_id VARCHAR)")
-    named = "FROM routes WHERE network_id NOT NULL"
-    merged.change(
-        "networks",
-        f"INSERT INTO {{}} BY NAME (SELECT network_id {named} EXCEPT SELECT network_id FROM networks) ORDER BY 1",
-    )
-    merged.change("route_networks", f"INSERT INTO {{}} BY NAME SELECT network_id, route_id {named}")
-    merged.duck.execute("ALTER TABLE routes DROP COLUMN network_id")
-    merged.originals.pop("routes", None)
+    merged.rewrite("feed_info", f'SELECT {", ".join(cells)}, count(*) AS "#row" FROM feed_info')

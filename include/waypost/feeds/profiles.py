@@ -6,9 +6,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from waypost import clock
-from waypost.gtfs.spec import WEEKDAYS
 from waypost.lifecycle.checks import Finding, Measure
-from waypost.paths import sql_file
 
 if TYPE_CHECKING:
     from waypost.feeds.tables import FeedTables
@@ -21,24 +19,11 @@ _SHARE_TOLERANCE, _SHARE_FLOOR = 0.2, 0.5
 _MOVE_KILOMETRES = 25
 # A vendor may correct its dates by this much.
 _SLACK_DAYS = 7
-_READ = {
-    "trips": ("trip_id", "service_id"),
-    "stop_times": ("trip_id",),
-    "stops": ("stop_lat", "stop_lon", "location_type"),
-    "routes": ("route_id",),
-    "calendar": ("service_id", "start_date", "end_date", *WEEKDAYS),
-    "calendar_dates": ("service_id", "date", "exception_type"),
-}
 
 
-def profile_of(tables: "FeedTables") -> Profile:
-    present = tables.columns()
-
-    def rows(table: str) -> str:
-        cells = (name if name in present.get(table, ()) else f"NULL::VARCHAR AS {name}" for name in _READ[table])
-        return f"(SELECT {', '.join(cells)} {f'FROM {tables.name(table)}' if table in present else 'WHERE false'})"
-
-    return tables.duck.rows(sql_file("feeds/profile").format(**{table: rows(table) for table in _READ}))[0]
+def profile_of(tables: "FeedTables", service: list[str] | None) -> Profile:
+    first_day, last_day = service or (None, None)
+    return tables.duck.rows(tables.sql("feeds/profile"))[0] | {"first_day": first_day, "last_day": last_day}
 
 
 def measures_of(key: str, profile: Profile) -> Iterator[Measure]:

@@ -1,40 +1,38 @@
 """One run of a realtime pipeline: an output for each feed type, from the latest version of each input."""
 
-import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from blake3 import blake3
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
-from waypost.config import PipelineConfig
+from waypost.config import AssetConfig, PipelineConfig
 from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT
-from waypost.config.wiring import ID_MAP, output_key
+from waypost.config.wiring import output_key
 from waypost.errors import RefusedError
-from waypost.feeds.entities import Prepared, prepare
-from waypost.feeds.schedule_ids import IdMap, ScheduleIds, read_id_maps, read_schedule_ids
-from waypost.feeds.steps import RealtimeFeeds, run_steps
-from waypost.gtfs.realtime import parse_message, require_complete
+from waypost.feeds import published
+from waypost.feeds.combining import combine
+from waypost.feeds.entities import Mapper, Prepared
+from waypost.feeds.published import Origin, Schedule
+from waypost.feeds.realtime_ids import RealtimeIds
+from waypost.feeds.steps import run_steps
+from waypost.gtfs.realtime import MAX_SECONDS_AHEAD, drop_incomplete, parse_message, require_complete
 from waypost.registry import catalog, pipeline_runs, windows
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.registry.pipeline_runs import PipelineRun, all_slot_files
 from waypost.registry.versioning import add_version
-from waypost.store.blobs import Blobs
 from waypost.store.database import Connection, advisory_lock
 from waypost.store.digests import Payload, spool
 
 _Output = tuple[Payload, dict[str, Any]]
 
 _IDS_REPORTED = 100
-# Validators flag a header that is more than a minute ahead.
-_MAX_SECONDS_AHEAD = 30
-# Many pipelines meet a new schedule at once, and one reading serves them all.
-_reading_schedule = threading.Lock()
+# The ages that the GTFS-Realtime best practices allow.
+_LIFE_SECONDS = {"trip_updates": 90, "vehicle_positions": 90, "alerts": 600}
 
 
 def run_if_due(registry: Registry, pipeline: str) -> None:
@@ -58,21 +56,23 @@ def run_now(registry: Registry, pipeline: str) -> PipelineRun:
 
 def _run(registry: Registry, connection: Connection, run: PipelineRun) -> PipelineRun:
     """Nothing is recorded before the end, so a killed run leaves its window open and no trace."""
-    pipeline = registry.config.pipelines[run.pipeline]
+    pipeline, report = registry.config.pipelines[run.pipeline], dict[str, Any]()
     with ExitStack() as files:
         try:
-            inputs = _prepare_inputs(registry, connection, run)
+            inputs = _prepare_inputs(registry, connection, run, report)
             previous = {kind: catalog.latest_version(connection, output_key(run.pipeline, kind)) for kind in FEED_TYPES}
-            messages = {
-                kind: _combine(kind, _sources(pipeline, inputs, kind))
-                for kind in FEED_TYPES
-                if previous[kind] or _sources(pipeline, inputs, kind)
+            sources = {
+                kind: found for kind in FEED_TYPES if (found := _sources(pipeline, inputs, kind)) or previous[kind]
             }
-            report = _report(pipeline, inputs)
+            next_expiry = _expire(registry, inputs, report)
+            headers = {kind: last.facts.get("header_timestamp", 0) for kind, last in previous.items() if last}
+            messages = combine(sources, headers)
             if pipeline.steps:
-                report["steps"] = run_steps(
-                    pipeline.steps, RealtimeFeeds(messages, all_slot_files(registry, connection, run))
+                given = {kind: message.SerializeToString() for kind, message in messages.items()}
+                report["steps"], changed = run_steps(
+                    pipeline, all_slot_files(registry, connection, run), messages=given
                 )
+                messages = {kind: FeedMessage.FromString(changed[kind]) for kind in FEED_TYPES if kind in changed}
             outputs = {
                 output_key(run.pipeline, kind): _output(
                     message, previous[kind], files.enter_context(registry.spare_file())
@@ -80,57 +80,83 @@ def _run(registry: Registry, connection: Connection, run: PipelineRun) -> Pipeli
                 for kind, message in messages.items()
             }
         except RefusedError as error:
-            return pipeline_runs.fail(connection, run, str(error))
+            with connection.transaction():
+                _withdraw_expired(registry, connection, run.pipeline)
+                return pipeline_runs.fail(connection, run, str(error))
         report["entities"] = {kind: len(message.entity) for kind, message in messages.items()}
-        return _publish(registry, connection, replace(run, report=report), outputs)
+        with connection.transaction():
+            windows.run_again_at(connection, run.pipeline, next_expiry)
+            versions = _publish(registry, connection, outputs)
+            return pipeline_runs.finish(connection, replace(run, state="succeeded", outputs=versions, report=report))
 
 
-def _publish(registry: Registry, connection: Connection, run: PipelineRun, outputs: dict[str, _Output]) -> PipelineRun:
-    """The outputs, their fan-out, the record and the end of the window, in one transaction."""
-    with connection.transaction():
-        versions = {}
-        for key, (payload, facts) in sorted(outputs.items()):
-            catalog.register(connection, key, lock=True)
-            latest = catalog.latest_version(connection, key)
-            if latest is None or latest.digest != payload.digest:
-                versions[key] = add_version(registry, connection, key, payload, facts, latest is None)
-            else:
-                versions[key] = latest.id
-                if not registry.blobs.is_intact(latest.digest):
-                    registry.blobs.keep(payload)
-        return pipeline_runs.finish(connection, replace(run, state="succeeded", outputs=versions))
+def _publish(registry: Registry, connection: Connection, outputs: dict[str, _Output]) -> dict[str, int]:
+    """In the transaction that records the run and ends its window."""
+    versions = {}
+    for key, (payload, facts) in sorted(outputs.items()):
+        catalog.register(connection, key, lock=True)
+        latest = catalog.latest_version(connection, key)
+        if latest is None or latest.digest != payload.digest:
+            versions[key] = add_version(registry, connection, key, payload, facts, latest is None)
+        else:
+            versions[key] = latest.id
+            if not registry.blobs.is_intact(latest.digest):
+                registry.blobs.keep(payload)
+    return versions
 
 
-def _prepare_inputs(registry: Registry, connection: Connection, run: PipelineRun) -> dict[str, Prepared]:
-    config, blobs = registry.config, registry.blobs
+def _prepare_inputs(
+    registry: Registry, connection: Connection, run: PipelineRun, report: dict[str, Any]
+) -> dict[str, Prepared]:
+    config, pipeline = registry.config, registry.config.pipelines[run.pipeline]
     versions = catalog.get_versions(
         connection, [version for slot in run.slots for version in run.versions(slot).values()]
     )
     held = {version.asset: version for version in versions}
-    schedule, id_maps = None, {}
-    with _reading_schedule:
-        for key in run.versions("schedule"):
-            schedule = _schedule_ids(blobs, held[key].digest, key, config.asset(key).feed_path)
-        for key in run.versions(ID_MAP):
-            id_maps = _id_maps(blobs, held[key].digest, key)
+    schedule, origins = _schedule(registry, connection, [held[key] for key in run.versions("schedule")])
+    fleets = config.wiring.fleets(run.pipeline)
+    introduced = RealtimeIds(connection, run.pipeline) if len(set(fleets.values())) > 1 else None
+    messages = {
+        key: parse_message(registry.blobs.read(held[key].digest, key))
+        for key in pipeline.realtime_inputs
+        if key in held
+    }
+    origin_of = {key: origins.get(config.wiring.vendors[run.pipeline].get(key, ""), Origin()) for key in messages}
+    lacking = {key: drop_incomplete(message) for key, message in messages.items()}
+    if introduced:
+        for key, message in messages.items():
+            introduced.claim(fleets[key], origin_of[key].prefix or f"{fleets[key].replace('/', '_')}:", message)
     inputs = {}
-    for key in config.pipelines[run.pipeline].realtime_inputs:
-        if version := held.get(key):
-            message = parse_message(blobs.read(version.digest, key))
-            timestamp = min(message.header.timestamp or int(version.created_at.timestamp()), _latest_timestamp())
-            id_map = id_maps.get(config.wiring.vendors[run.pipeline].get(key, ""), {})
-            inputs[key] = prepare(message, timestamp, id_map, schedule)
+    for key, message in messages.items():
+        # A clock that is far ahead must not keep a dead vendor alive.
+        arrived_at = int(held[key].created_at.timestamp())
+        sent_at = min(message.header.timestamp, arrived_at + MAX_SECONDS_AHEAD) or _confirmed_at(connection, held[key])
+        inputs[key] = Prepared(sent_at, fleets[key])
+        inputs[key].add(message, Mapper(schedule, origin_of[key], introduced.of(fleets[key]) if introduced else {}))
+
+    report["missing_inputs"] = [key for key in pipeline.realtime_inputs if key not in inputs]
+    report["incomplete"] = {key: paths[:_IDS_REPORTED] for key, paths in lacking.items() if paths}
+    for name in ("unknown_trips", "unknown_stops"):
+        found = set().union(*(getattr(prepared, name) for prepared in inputs.values()))
+        report[name] = {"count": len(found), "ids": sorted(map(str, found))[:_IDS_REPORTED]}
+    report["removed_entities"] = sum(prepared.removed for prepared in inputs.values())
     return inputs
 
 
-@lru_cache(maxsize=256)
-def _schedule_ids(blobs: Blobs, digest: str, key: str, feed_path: str | None) -> ScheduleIds:
-    return read_schedule_ids(blobs.intact_path(digest, key), feed_path)
+def _schedule(
+    registry: Registry, connection: Connection, bound: list[Version]
+) -> tuple[Schedule | None, dict[str, Origin]]:
+    if not bound:
+        return None, {}
+    producer = registry.config.wiring.producers.get(bound[0].asset)
+    served = published.served_by(registry, connection, producer) if producer else None
+    return served or (published.schedule_of(registry, bound[0]), {})
 
 
-@lru_cache(maxsize=256)
-def _id_maps(blobs: Blobs, digest: str, key: str) -> dict[str, IdMap]:
-    return read_id_maps(blobs.intact_path(digest, key))
+def _confirmed_at(connection: Connection, version: Version) -> int:
+    """For a message without a timestamp: when its vendor last sent it."""
+    fetch = catalog.last_success(connection, version.asset)
+    return int((fetch.finished_at if fetch and fetch.version == version.id else version.created_at).timestamp())
 
 
 def _sources(pipeline: PipelineConfig, inputs: dict[str, Prepared], kind: str) -> dict[str, Prepared]:
@@ -138,25 +164,36 @@ def _sources(pipeline: PipelineConfig, inputs: dict[str, Prepared], kind: str) -
     return {key: prepared for key, prepared in inputs.items() if key in bound or prepared.entities.get(kind)}
 
 
-def _combine(kind: str, sources: dict[str, Prepared]) -> FeedMessage:
-    message = FeedMessage()
-    message.header.gtfs_realtime_version = "2.0"
-    message.header.incrementality = message.header.FULL_DATASET
-    message.header.timestamp = max((prepared.timestamp for prepared in sources.values()), default=0)
-    seen: dict[str, Any] = {}
-    for key, prepared in sources.items():
-        for entity in prepared.entities.get(kind, ()):
-            if seen.setdefault(entity.id, entity) is not entity and seen[entity.id] == entity:
+def _life_seconds(asset: AssetConfig, kind: str) -> float:
+    """A feed that is polled seldom outlasts two missed polls."""
+    return asset.expire_after_seconds or max(_LIFE_SECONDS[kind], 3 * (asset.poll_seconds or 0))
+
+
+def _expire(registry: Registry, inputs: dict[str, Prepared], report: dict[str, Any]) -> float | None:
+    """Take out what a vendor has not confirmed in time. Returns when the next of the rest expires."""
+    ends, report["expired"] = [], {}
+    for key, prepared in inputs.items():
+        for kind in [kind for kind, entities in prepared.entities.items() if entities]:
+            if (end := prepared.timestamp + _life_seconds(registry.config.asset(key), kind)) > time.time():
+                ends.append(end)
+            else:
+                report["expired"].setdefault(key, {})[kind] = len(prepared.entities.pop(kind))
+    return min(ends, default=None)
+
+
+def _withdraw_expired(registry: Registry, connection: Connection, pipeline: str) -> None:
+    """While a pipeline fails, as with a broken step, its last outputs must not stand for ever either."""
+    ends, assets = [], [registry.config.asset(key) for key in registry.config.pipelines[pipeline].realtime_inputs]
+    for kind in FEED_TYPES:
+        latest = catalog.latest_version(connection, output_key(pipeline, kind))
+        if latest and latest.facts.get("entities"):
+            sent_at = latest.facts["header_timestamp"]
+            if (end := sent_at + max(_life_seconds(asset, kind) for asset in assets)) > time.time():
+                ends.append(end)
                 continue
-            added = message.entity.add()
-            added.CopyFrom(entity)
-            while seen.setdefault(added.id, entity) is not entity:
-                added.id = f"{key}:{added.id}"
-            # The newest input sets the header, which must not make an older input's news look fresh.
-            for part in ("trip_update", "vehicle") if prepared.timestamp < message.header.timestamp else ():
-                if added.HasField(part) and not getattr(added, part).timestamp:
-                    getattr(added, part).timestamp = prepared.timestamp
-    return message
+            with registry.spare_file() as path:
+                _publish(registry, connection, {latest.asset: _output(combine({kind: {}}, {})[kind], latest, path)})
+    windows.run_again_at(connection, pipeline, min(ends, default=None))
 
 
 def _output(message: FeedMessage, previous: Version | None, path: Path) -> _Output:
@@ -166,19 +203,7 @@ def _output(message: FeedMessage, previous: Version | None, path: Path) -> _Outp
     content = blake3(message.SerializeToString(deterministic=True)).hexdigest()
     before = previous.facts if previous else {}
     last = before.get("header_timestamp", 0)
-    floor = last if before.get("content") == content else max(last, min(last + 1, _latest_timestamp()))
+    floor = last if before.get("content") == content else max(last, min(last + 1, int(time.time()) + MAX_SECONDS_AHEAD))
     message.header.timestamp = max(newest, floor)
     facts = {"header_timestamp": message.header.timestamp, "entities": len(message.entity), "content": content}
     return spool([message.SerializeToString(deterministic=True)], path), facts
-
-
-def _latest_timestamp() -> int:
-    return int(time.time()) + _MAX_SECONDS_AHEAD
-
-
-def _report(pipeline: PipelineConfig, inputs: dict[str, Prepared]) -> dict[str, Any]:
-    report: dict[str, Any] = {"missing_inputs": [key for key in pipeline.realtime_inputs if key not in inputs]}
-    for name in ("unknown_trips", "unknown_stops"):
-        found = set().union(*(getattr(prepared, name) for prepared in inputs.values()))
-        report[name] = {"count": len(found), "ids": sorted(map(str, found))[:_IDS_REPORTED]}
-    return report | {"removed_entities": sum(prepared.removed for prepared in inputs.values())}

@@ -4,16 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from waypost.config.wiring import ID_MAP, output_key
 from waypost.errors import RefusedError
 from waypost.feeds.dataset import SchedulePipeline
-from waypost.feeds.profiles import Profile, profile_of, shifts
-from waypost.feeds.schedule import Notes, build_schedule
-from waypost.feeds.tables import FeedTables
+from waypost.feeds.notes import Notes
+from waypost.feeds.profiles import Profile, shifts
+from waypost.feeds.schedule import ScheduleBuilder
 from waypost.gtfs.reader import open_feed
+from waypost.gtfs.service import service_days
 from waypost.lifecycle import generations, planning, publishing
 from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import SETTINGS, Idle, Source
 from waypost.registry import catalog, pipeline_runs, windows
+from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.registry.pipeline_runs import PipelineRun
 from waypost.store.database import Connection
@@ -28,7 +31,13 @@ def plan(connection: Connection, feed: SchedulePipeline, run_id: str) -> Generat
         connection, [version for slot in run.slots for version in run.versions(slot).values()]
     )
     latest = {
-        one.asset: Source(asset=one.asset, version=one.id, digest=one.digest, fingerprint=one.facts.get("fingerprint"))
+        one.asset: Source(
+            asset=one.asset,
+            version=one.id,
+            digest=one.digest,
+            fingerprint=one.facts.get("fingerprint"),
+            reading=one.reading(feed.config.asset(one.asset)),
+        )
         for one in versions
     }
     with connection.transaction():
@@ -81,21 +90,35 @@ def _conclude(
         raise RefusedError("The pipeline's settings changed meanwhile. Clear take_snapshot with its downstream tasks.")
     served = generations.get(connection, generation.predecessor) if generation.predecessor else None
     with duck_session(registry.home) as duck:
-        outputs = {
-            key: Payload.of(path) for key, path in build_schedule(registry, connection, run, duck, notes).items()
-        }
+        builder = ScheduleBuilder(registry, connection, run, duck, notes)
+        sources = served.record["sources"].values() if served else ()
+        served_feeds = catalog.get_versions(
+            connection,
+            [one["version"] for one in sources if one["asset"] in run.slots["schedule"] or one["fingerprint"]],
+        )
+        built = builder.build(served_feeds)
+        files = {output_key(feed.pipeline): built.feed, output_key(feed.pipeline, ID_MAP): built.id_map}
+        outputs, ledger = (
+            {key: Payload.of(path) for key, path in files.items()},
+            Payload.of(built.ledger) if built.ledger else None,
+        )
+        with open_feed(built.feed) as opened:
+            service = service_days(opened)
         record = {
             "sources": generation.plan["sources"],
             "settings": generation.inputs[SETTINGS],
             "outputs": {key: {"digest": payload.digest, "size": payload.size} for key, payload in outputs.items()},
+            "service": service,
+            "ledger": ledger and ledger.digest,
+            "vendors": built.vendors,
             "profiles": notes.profiles,
             "report": notes.report,
         }
-        for key, before in _served_profiles(registry, connection, served, notes).items():
+        for key, before in _served_profiles(builder, served, served_feeds).items():
             notes.findings += shifts(key, notes.profiles[key], before)
         with connection.transaction():
             head = generations.head(connection, feed.name, lock=True).generation
-            for payload in outputs.values():
+            for payload in filter(None, [*outputs.values(), ledger]):
                 registry.keep_blob(connection, payload)
             pipeline_runs.finish(connection, replace(run, state="held", report=notes.report, error=None))
             if head and (head.inputs, head.record["outputs"]) == (generation.inputs, record["outputs"]):
@@ -106,25 +129,18 @@ def _conclude(
                 publishing.conclude(connection, registry.home, feed, generation, record, notes.findings)
 
 
-def _served_profiles(
-    registry: Registry, connection: Connection, served: Generation | None, notes: Notes
-) -> dict[str, Profile]:
+def _served_profiles(builder: ScheduleBuilder, served: Generation | None, feeds: list[Version]) -> dict[str, Profile]:
     """Of the feeds that are in both. A generation that was published without them has its inputs read now."""
     if served is None:
         return {}
-    profiles = dict(served.record.get("profiles", {}))
-    for key in (notes.profiles.keys() & served.record["sources"].keys()) - profiles.keys():
-        # One that is lost or no longer readable cannot be compared with.
-        with suppress(RefusedError), duck_session(registry.home) as duck:
-            path, tables = (
-                registry.blobs.intact_path(served.record["sources"][key]["digest"], key),
-                FeedTables(duck, "main"),
-            )
-            with open_feed(path, registry.config.asset(key).feed_path) as opened:
-                tables.load(opened)
-            profiles[key] = profile_of(tables)
-            generations.update(connection, served, record=served.record | {"profiles": profiles})
-    return {key: profile for key, profile in profiles.items() if key in notes.profiles}
+    read = Notes(profiles=dict(served.record.get("profiles", {})))
+    for number, version in enumerate(feeds):
+        if version.asset in builder.notes.profiles.keys() - read.profiles.keys():
+            # One that is lost or no longer readable cannot be compared with.
+            with suppress(RefusedError), builder.opened:
+                builder.load(version, f"compared{number}", read)
+                generations.update(builder.connection, served, record=served.record | {"profiles": read.profiles})
+    return {key: profile for key, profile in read.profiles.items() if key in builder.notes.profiles}
 
 
 def _settings(feed: SchedulePipeline) -> str:

@@ -1,129 +1,205 @@
-"""Building a schedule: merge, correct, remove, the user's steps, and the integrity check."""
+"""Building a schedule: merge, correct, remove, the user's steps, and the checks."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from waypost.config import PipelineConfig
-from waypost.config.wiring import ID_MAP, output_key
-from waypost.errors import BadInputError
-from waypost.feeds import integrity, merge, renaming
+from waypost.config.pipelines import default_prefixes
+from waypost.errors import BadInputError, RefusedError
+from waypost.feeds import integrity, merge, naming
 from waypost.feeds.corrections import apply_overrides
-from waypost.feeds.profiles import Profile, profile_of
+from waypost.feeds.naming import Vendor
+from waypost.feeds.notes import Notes
+from waypost.feeds.profiles import profile_of
 from waypost.feeds.removal import remove
-from waypost.feeds.steps import ScheduleFeed, run_steps
-from waypost.feeds.tables import FeedTables
-from waypost.gtfs import spec
+from waypost.feeds.steps import run_steps
+from waypost.feeds.tables import FeedTables, columns_in
+from waypost.feeds.validating import Validation
+from waypost.gtfs import ids, spec
 from waypost.gtfs.overrides import TABLE_OF_FORMAT, read_overrides
 from waypost.gtfs.reader import open_feed
+from waypost.gtfs.service import service_days
 from waypost.gtfs.writer import write_zip
 from waypost.lifecycle.checks import Finding
+from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
-from waypost.registry.pipeline_runs import PipelineRun, all_slot_files, slot_files
-from waypost.store.database import Connection
+from waypost.registry.pipeline_runs import PipelineRun, all_slot_files, slot_versions
+from waypost.store.database import Connection, scalar
 from waypost.store.duck import Duck, literal, quoted
 
 log = logging.getLogger(__name__)
 
-# The kinds that realtime feeds mention.
-_MAPPED_KINDS = ("agency", "route", "trip", "stop", "shape")
-_EXAMPLES = 20
+
+@dataclass
+class Built:
+    feed: Path
+    id_map: Path
+    ledger: Path | None
+    # What realtime needs to know of each feed in a merge.
+    vendors: dict[str, dict[str, object]]
 
 
 @dataclass
-class Notes:
-    """What is learnt on the way, which a run that fails keeps too."""
+class ScheduleBuilder:
+    registry: Registry
+    connection: Connection
+    run: PipelineRun
+    duck: Duck
+    notes: Notes
+    # The zips stay open, since what nothing changes is copied from them.
+    opened: ExitStack = field(default_factory=ExitStack)
 
-    report: dict[str, Any] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
-    profiles: dict[str, Profile] = field(default_factory=dict)
+    @property
+    def pipeline(self) -> PipelineConfig:
+        return self.registry.config.pipelines[self.run.pipeline]
 
-    def unmatched(self, source: str, table: str, keys: list[str]) -> None:
-        if keys:
-            message = f"{source}: {len(keys):,} ids match nothing in {table}.txt: {', '.join(keys[:_EXAMPLES])}."
-            self.findings.append(Finding("warning", "unmatched_ids", message, len(keys), keys[:_EXAMPLES]))
+    def build(self, served_feeds: Sequence[Version]) -> Built:
+        """`served_feeds` are those that the served output was built from."""
+        pipeline, notes, duck = self.pipeline, self.notes, self.duck
+        validation, sources = Validation(self.registry, pipeline.validator_memory_gb, notes), {}
+        with self.opened:
+            for number, version in enumerate(self._versions("schedule")):
+                sources[version.asset] = source = self.load(version, f"feed{number}" if number else "main", notes)
+                validation.add_input(version.asset, version.digest, self.registry.file_of(version)[1], source)
+            tables = next(iter(sources.values()))
+            vendors = self._merge(sources, served_feeds)
+            self._correct(tables)
+            id_map = _write_id_map(tables, list(sources))
+            if pipeline.steps:
+                self._run_steps(tables)
 
+            errors, warnings = integrity.check(tables)
+            # Written anew, such a row would lose its last values, and keep the others in the wrong columns.
+            errors += [
+                text
+                for source in sources.values()
+                for table, text in source.long_rows.items()
+                if table in spec.TABLES and table not in tables.originals
+            ]
+            notes.report["integrity_errors"] = errors
+            notes.report["warnings"] = [found.message for found in notes.findings] + warnings
+            notes.findings += [Finding("warning", "integrity", text) for text in (*errors, *warnings)]
+            self._require_none("The feed fails its integrity check.", errors)
+            is_input = not (
+                vendors or pipeline.removals or pipeline.steps or notes.report.keys() & TABLE_OF_FORMAT.keys()
+            )
+            self._require_none("The pipeline has made the feed invalid.", validation.judge(tables, is_input))
+            for finding in notes.findings:
+                log.warning("%s", finding.message)
+            notes.report["rows"] = {table: tables.count(table) for table in tables.columns()}
+            write_zip(dict(tables.members()), duck.scratch / "feed.zip")
+        told = {
+            one.key: {"prefix": one.prefix, "is_always_prefixed": one.is_always_prefixed, "is_partial": one.is_partial}
+            for one in vendors
+        }
+        return Built(duck.scratch / "feed.zip", id_map, naming.write_ledger(duck) if vendors else None, told)
 
-def build_schedule(
-    registry: Registry, connection: Connection, run: PipelineRun, duck: Duck, notes: Notes
-) -> dict[str, Path]:
-    """Returns the file of each output."""
-    pipeline, report = registry.config.pipelines[run.pipeline], notes.report
-    feeds, tables = slot_files(registry, connection, run, "schedule"), FeedTables(duck, "main")
-    sources = {
-        key: FeedTables(duck, f"feed{number}") if pipeline.renames_ids else tables for number, key in enumerate(feeds)
-    }
-    with ExitStack() as opened:
-        for key, path in feeds.items():
-            try:
-                feed = opened.enter_context(open_feed(path, registry.config.asset(key).feed_path))
-                notes.findings += [Finding("warning", "csv", f"{key}: {text}") for text in sources[key].load(feed)]
-            except BadInputError as error:
-                raise BadInputError(f"{key}: {error}") from None
-            notes.profiles[key] = profile_of(sources[key])
-        prefixes = merge.default_prefixes(pipeline.bound("schedule"))
-        if len(sources) > 1:
-            merge.name_agencies(sources, prefixes)
-        renaming.list_ids(duck, list(sources.values()))
-        if pipeline.renames_ids:
-            report["merge"] = merge.merge(tables, sources, prefixes, pipeline.id_prefixes)
-            for source in sources.values():
-                duck.execute(f"DROP SCHEMA {source.schema} CASCADE")
+    def load(self, version: Version, schema: str, notes: Notes) -> FeedTables:
+        tables = FeedTables(self.duck, schema)
+        try:
+            feed = self.opened.enter_context(open_feed(*self.registry.file_of(version)))
+            for text in tables.load(feed):
+                notes.warn("csv", version.asset, text)
+            service = version.facts["service"] if "service" in version.facts else service_days(feed)
+        except BadInputError as error:
+            raise BadInputError(f"{version.asset}: {error}") from None
+        notes.profiles[version.asset] = profile_of(tables, service)
+        return tables
 
+    def _versions(self, slot: str) -> list[Version]:
+        return slot_versions(self.connection, self.registry.config, self.run, slot)
+
+    def _merge(self, sources: dict[str, FeedTables], served_feeds: Sequence[Version]) -> list[Vendor]:
+        """A feed that is left alone goes on with the ids that it had in the merge."""
+        config, duck = self.registry.config, self.duck
+        ledger = scalar(
+            self.connection, "SELECT digest FROM waypost.id_ledgers WHERE pipeline = %s", (self.run.pipeline,)
+        )
+        former_keys = {key: former for key in sources if (former := config.asset(key).formerly)}
+        if ledger:
+            naming.read_ledger(duck, self.registry.blobs.intact_path(ledger, "the ledger of ids"), former_keys)
+        elif not self.pipeline.renames_ids:
+            naming.keep_all(next(iter(sources.values())), bool(self.pipeline.removals))
+            return []
+        else:
+            self._adopt_served_ids(served_feeds, {former: key for key, former in former_keys.items()})
+        vendors = self._as_vendors(sources)
+        self.notes.report["merge"] = merge.merge(vendors, self.notes)
+        return vendors
+
+    def _adopt_served_ids(self, served_feeds: Sequence[Version], new_keys: dict[str, str]) -> None:
+        """Before there is a ledger, what is served has the names that its feeds would get by themselves."""
+        order, sources = self.pipeline.bound("schedule"), {}
+        by_key = {new_keys.get(version.asset, version.asset): version for version in served_feeds}
+        for number, key in enumerate(sorted(by_key, key=[*order, *by_key].index)):
+            # One that is lost or no longer readable has no ids to keep.
+            with suppress(RefusedError):
+                sources[key] = self.load(by_key[key], f"served{number}", Notes())
+        if sources:
+            naming.assign(self.duck, self._as_vendors(sources), joins_zones=False)
+        for tables in sources.values():
+            self.duck.execute(f"DROP SCHEMA {tables.schema} CASCADE")
+
+    def _as_vendors(self, sources: dict[str, FeedTables]) -> list[Vendor]:
+        assets = self.registry.config.wiring.assets
+        prefixes = default_prefixes(list(sources)) | default_prefixes(self.pipeline.bound("schedule"))
+        partial = {key: assets[key].partial for key in sources if key in assets}
+        return merge.as_vendors(sources, prefixes, self.pipeline.id_prefixes, partial)
+
+    def _correct(self, tables: FeedTables) -> None:
+        report = self.notes.report
         for slot, table in TABLE_OF_FORMAT.items():
-            for key, path in slot_files(registry, connection, run, slot).items():
-                applied = report.setdefault(slot, {})[key] = apply_overrides(tables, read_overrides(path, table))
-                notes.unmatched(key, table, applied["unmatched"])
-        if pipeline.remove_routes or pipeline.remove_stops:
-            removed = report["removed"] = remove(tables, pipeline.remove_routes, pipeline.remove_stops)
-            for table in ("routes", "stops"):
-                notes.unmatched(f"remove_{table}", table, removed[f"unmatched_{table}"])
-        id_map = _write_id_map(tables, list(sources))
-        if pipeline.steps:
-            report["steps"] = _run_steps(tables, pipeline, all_slot_files(registry, connection, run))
+            for version in self._versions(slot):
+                path, reading = self.registry.file_of(version)
+                applied = apply_overrides(tables, read_overrides(path, table, reading))
+                report.setdefault(slot, {})[version.asset] = applied
+                self.notes.unmatched(version.asset, table, applied["unmatched"])
+        if self.pipeline.removals:
+            report["removed"] = remove(tables, self.pipeline.removals)
+            for kind in self.pipeline.removals:
+                self.notes.unmatched(
+                    f"remove_{kind}s", ids.DEFINED_IN[kind][0][0], report["removed"][f"unmatched_{kind}s"]
+                )
 
-        errors, warnings = integrity.check(tables)
-        report["integrity_errors"], report["warnings"] = errors, [found.message for found in notes.findings] + warnings
-        notes.findings += [Finding("warning", "integrity", text) for text in (*errors, *warnings)]
-        for finding in notes.findings:
-            log.warning("%s", finding.message)
-        if errors and pipeline.integrity == "fail":
-            raise BadInputError(f"The feed fails its integrity check. {' '.join(errors[:3])}")
-        report["rows"] = {table: tables.count(table) for table in tables.columns()}
-        write_zip(dict(tables.members()), duck.scratch / "feed.zip")
-    return {output_key(run.pipeline): duck.scratch / "feed.zip", output_key(run.pipeline, ID_MAP): id_map}
+    def _run_steps(self, tables: FeedTables) -> None:
+        """On a copy of the tables, from which those that they changed are taken back."""
+        duck, file = self.duck, self.duck.scratch / "steps/feed.duckdb"
+        file.parent.mkdir()
+
+        def checksum(table: str) -> object:
+            return duck.execute(f"SELECT sum(hash(t)), count(*) FROM {table} AS t"), duck.execute(f"DESCRIBE {table}")
+
+        duck.execute(f"ATTACH {literal(file)} AS given")
+        for table in tables.columns():
+            duck.execute(f"CREATE TABLE given.{quoted(table)} AS FROM {tables.name(table)}")
+        duck.execute("DETACH given")
+        slots = all_slot_files(self.registry, self.connection, self.run)
+        self.notes.report["steps"], _ = run_steps(self.pipeline, slots, database=file)
+        duck.execute(f"ATTACH {literal(file)} AS given (READ_ONLY)")
+        after = columns_in(duck, "given", "main")
+        for table in tables.columns().keys() - after.keys():
+            tables.drop(table)
+        for table, columns in after.items():
+            if table not in tables.columns() or checksum(f"given.{quoted(table)}") != checksum(tables.name(table)):
+                # A step may leave rows in any order and of any type, and the zip must come out the same each time.
+                key = [name for name in spec.TABLES[table].key if name in columns] if table in spec.TABLES else []
+                order = [f"try_cast({name} AS DOUBLE)" if name in spec.NUMBERS else quoted(name) for name in key]
+                as_text = f"SELECT nullif(COLUMNS(*)::VARCHAR, '') AS '\\0' FROM given.{quoted(table)}"
+                tables.replace(table, f"{as_text} ORDER BY {', '.join([*order, *map(quoted, columns)])}")
+        duck.execute("DETACH given")
+
+    def _require_none(self, what: str, errors: list[str]) -> None:
+        if errors and self.pipeline.integrity == "fail":
+            raise BadInputError(f"{what} {' '.join(errors[:3])}")
 
 
 def _write_id_map(tables: FeedTables, feeds: list[str]) -> Path:
     """The ids that are published under another name, or not at all."""
     path = tables.duck.scratch / "id_map.csv"
-    kept = " UNION ALL ".join(f"SELECT '{kind}' AS kind, id FROM {tables.defined(kind)}" for kind in _MAPPED_KINDS)
-    tables.duck.execute(f"CREATE TABLE work.kept AS {kept}")
-    tables.duck.run("feeds/id_map", feeds=feeds, kinds=list(_MAPPED_KINDS))
-    tables.duck.execute(f"COPY work.id_map TO {literal(path)}")
+    kept = " UNION ALL ".join(f"SELECT '{kind}' AS kind, id FROM {tables.defined(kind)}" for kind in ids.IN_REALTIME)
+    tables.duck.set(feeds=feeds, kinds=list(ids.IN_REALTIME))
+    tables.duck.execute(f"COPY ({tables.sql('feeds/id_map', kept=kept)}) TO {literal(path)}")
     return path
-
-
-def _run_steps(tables: FeedTables, pipeline: PipelineConfig, slots: dict[str, list[Path]]) -> dict[str, str]:
-    def checksums() -> dict[str, object]:
-        return {
-            table: (columns, tables.duck.execute(f"SELECT sum(hash(t)), count(*) FROM {tables.name(table)} AS t"))
-            for table, columns in tables.columns().items()
-        }
-
-    before = checksums()
-    said = run_steps(pipeline.steps, ScheduleFeed(tables.duck.connection, slots))
-    for table, checksum in checksums().items():
-        if checksum != before.get(table):
-            tables.originals.pop(table, None)
-            # A step may leave rows in any order and of any type, and the zip must come out the same each time.
-            columns = tables.columns()[table]
-            key = [name for name in spec.TABLES[table].key if name in columns] if table in spec.TABLES else []
-            order = [f"try_cast({name} AS DOUBLE)" if name in spec.NUMBERS else quoted(name) for name in key]
-            tables.duck.execute(
-                f"CREATE OR REPLACE TABLE {tables.name(table)} AS SELECT nullif(COLUMNS(*)::VARCHAR, '') AS '\\0'"
-                f" FROM {tables.name(table)} ORDER BY {', '.join([*order, *map(quoted, columns)])}"
-            )
-    return said

@@ -1,61 +1,85 @@
-"""Users' own steps: Python functions named in the configuration."""
+"""Users' own steps run in a process of their own, with a deadline, so that a bad one fails only its pipeline."""
 
-import logging
-import pkgutil
-import runpy
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from multiprocessing import Pipe
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from waypost.config import PipelineConfig
 from waypost.errors import RefusedError
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-    from google.transit.gtfs_realtime_pb2 import FeedMessage
-
-log = logging.getLogger(__name__)
+# Starting one takes as long as a realtime run may, so they are used again, by any pipeline with the same steps.
+_idle: dict[tuple[str, ...], list["_Worker"]] = defaultdict(list)
+_lock = threading.Lock()
 
 
-@dataclass(frozen=True)
-class ScheduleFeed:
-    """What a schedule pipeline's step is given. Each file is a table of text named after it, such as `stops`."""
+def run_steps(pipeline: PipelineConfig, slots: dict[str, list[Path]], **feed: object) -> tuple[dict[str, str], Any]:
+    """`feed` is `messages` or `database`. Returns what the steps said, and the messages afterwards."""
+    with _lock:
+        idle = _idle[tuple(pipeline.steps)]
+        worker = idle.pop() if idle else None
+    if worker is None or worker.process.poll() is not None:
+        worker = _Worker()
+    try:
+        result = worker.run({"steps": pipeline.steps, "slots": slots, "seconds": pipeline.step_seconds} | feed)
+    except BaseException:
+        worker.end()
+        raise
+    if pipeline.kind == "realtime":
+        idle.append(worker)
+    else:
+        worker.end()
+    return result
 
-    db: "DuckDBPyConnection"
-    # The files of each slot. Read them, and do not change them.
-    slots: dict[str, list[Path]]
+
+@atexit.register
+def _end_idle() -> None:
+    for worker in (worker for workers in _idle.values() for worker in workers):
+        worker.end()
 
 
-@dataclass(frozen=True)
-class RealtimeFeeds:
-    """What a realtime pipeline's step is given. It changes the messages in place."""
+class _Worker:
+    def __init__(self) -> None:
+        self.socket, theirs = Pipe()
+        with theirs:
+            command = [sys.executable, "-P", "-u", "-m", "waypost.feeds.step_worker", str(theirs.fileno())]
+            # In a group of its own, so that what a step has started ends with it.
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
+            )
+        self.socket.send(sys.path)
 
-    messages: "dict[str, FeedMessage]"
-    slots: dict[str, list[Path]]
-
-
-def run_steps(steps: Sequence[str], feed: ScheduleFeed | RealtimeFeeds) -> dict[str, str]:
-    """Returns what each step returned, as text, for the run's report."""
-    said = {}
-    for step in steps:
-        label = Path(step).name
+    def run(self, job: dict[str, Any]) -> tuple[dict[str, str], Any]:
+        deadline, step = time.monotonic() + job["seconds"], Path(job["steps"][0]).name
         try:
-            result = _function(step)(feed)
-        except (Exception, SystemExit) as error:
-            log.exception("The step %s failed.", label)
-            raise RefusedError(f"The step {label} failed: {type(error).__name__}: {error}") from error
-        if result is not None:
-            said[label] = str(result)[:2000]
-    return said
+            self.socket.send(job)
+            while self.socket.poll(max(0, deadline - time.monotonic())):
+                match self.socket.recv():
+                    case "at", label:
+                        step = label
+                    case "failed", error:
+                        raise RefusedError(f"The step {step} failed: {error}")
+                    case "done", (said, feed):
+                        return said, feed
+        except (EOFError, OSError):
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(1)
+            code = self.process.returncode or 0
+            how = f"was killed by signal {-code}" if code < 0 else f"ended its process with code {code}"
+            raise RefusedError(f"The step {step} {how}.") from None
+        raise RefusedError(f"The step {step} did not finish within step_seconds ({job['seconds']:g}).")
 
-
-def _function(step: str) -> Any:
-    place, _, name = step.rpartition(":")
-    return _file(place, Path(place).stat().st_mtime_ns)[name] if place.endswith(".py") else pkgutil.resolve_name(step)
-
-
-@lru_cache(maxsize=64)
-def _file(path: str, _modified: int) -> dict[str, Any]:
-    """Read again once it has been edited."""
-    return runpy.run_path(path)
+    def end(self) -> None:
+        self.socket.close()
+        with suppress(ProcessLookupError, PermissionError):
+            if self.process.returncode is None:
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()

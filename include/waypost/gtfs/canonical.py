@@ -1,6 +1,5 @@
 """Cells as bytes that are equal exactly when the cells mean the same."""
 
-import re
 import struct
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +11,6 @@ from waypost.gtfs import spec
 
 # No UTF-8 text holds this byte, so it tells a number's eight bytes from text.
 _NUMBER = b"\xff"
-_TIME = re.compile(r"(\d{1,4}):(\d\d?)(?::(\d\d?))?", re.ASCII)
 _ZERO = pa.scalar(0.0)
 NOTHING = pa.scalar(b"")
 
@@ -60,5 +58,5 @@ def _time(cell: str) -> bytes:
     """What padding gives for the usual lengths, so that a cell's form does not depend on its neighbours."""
     if 7 <= len(cell.encode()) <= 8:
         return cell.encode().rjust(8, b"0")
-    parts = _TIME.fullmatch(cell)
+    parts = spec.TIME.fullmatch(cell)
     return b"%02d:%02d:%02d" % tuple(map(int, parts.groups("0"))) if parts else cell.encode()

@@ -31,7 +31,7 @@ class Fingerprint:
     # Those that say anything.
     files: list[str]
     warnings: list[str]
-    # Why a file of the spec could not be parsed.
+    # Why a table could not be parsed.
     faults: list[str]
 
 
@@ -65,7 +65,7 @@ def fingerprint_feed(feed: Feed, spec_only: bool = False) -> Fingerprint:
                     total = sums[name] = _sum_table(pool, name, table, defaults, spec_only)
             except BadInputError as error:
                 warnings.append(f"{error} Its bytes were hashed instead.")
-                faults += [str(error)] * (name in SPEC_FILES)
+                faults.append(str(error))
                 parts[name] = _raw(feed, name)
                 continue
             if SURPLUS in total.filled:

@@ -32,6 +32,7 @@ DEFINED_IN: dict[str, tuple[tuple[str, str], ...]] = {
     "booking_rule": (("booking_rules", "booking_rule_id"),),
     "attribution": (("attributions", "attribution_id"),),
 }
+IN_REALTIME = ("agency", "route", "trip", "stop", "shape", "zone", "level")
 _OTHER_NAMES = {
     **dict.fromkeys(("parent_station", "location_id", "location_group_id"), "stop"),
     **dict.fromkeys(("origin_id", "destination_id", "contains_id"), "zone"),

@@ -1,14 +1,16 @@
 """The one GTFS reader: finds a feed's files in its zip, and reads its tables."""
 
+import codecs
 import json
 import re
 import shutil
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -17,9 +19,11 @@ import pyarrow.compute as pc
 
 from waypost.errors import BadInputError
 from waypost.gtfs import spec
-from waypost.tabular.archive import data_members, member_path, open_archive
+from waypost.gtfs.writer import Member
+from waypost.tabular.archive import Archive, data_members, member_path, open_archive
+from waypost.tabular.csv_header import find_header
 from waypost.tabular.csv_reader import SURPLUS, CsvReader
-from waypost.tabular.text import utf8_chunks
+from waypost.tabular.text import PLAINLY, Reading, utf8_chunks
 
 MAX_LOCATIONS_BYTES = 256 * 2**20
 SPEC_FILES = frozenset({*(f"{name}.txt" for name in spec.TABLES), spec.LOCATIONS})
@@ -47,31 +51,44 @@ class CsvFile:
 
 @dataclass(frozen=True)
 class Feed:
-    archive: zipfile.ZipFile
+    archive: Archive
     # By their path from the feed's root, with the spec's files spelt as the spec does.
     files: dict[str, zipfile.ZipInfo]
+    reading: Reading
 
     def open(self, name: str) -> IO[bytes]:
-        return self.archive.open(self.files[name])
+        return self.archive.member(self.files[name])
+
+    def members(self) -> dict[str, Member]:
+        return {name: Member(member.file_size, partial(self.open, name)) for name, member in self.files.items()}
 
     @contextmanager
     def table(self, name: str) -> Iterator[CsvFile | None]:
         """The file with all its columns, or None if it is no table."""
-        known = spec.TABLES.get(name.removesuffix(".txt")) if name in SPEC_FILES else None
+        if not self._is_table(name):
+            yield None
+            return
         with self.open(name) as stream:
-            reader = None
-            if name.lower().endswith(".txt"):
-                try:
-                    reader = CsvReader(stream, f"GTFS {name}", known.columns if known else ())
-                    reader.header.require(reader.label, spec.CORE_COLUMNS.get(name.removesuffix(".txt"), ()))
-                except BadInputError:
-                    if known and not self.is_blank(name):
-                        raise
-                    reader = None
-            names = reader.header.names if reader else []
-            # A note or a licence has no header, so each of its lines counts, and so does their order.
-            is_table = known or (len(names) > 1 and all(re.fullmatch(r"[A-Za-z_][\w.-]*", cell) for cell in names))
-            yield CsvFile(reader, [*_unique(names), SURPLUS]) if reader and is_table else None
+            reader = self._reader(name, stream)
+            yield CsvFile(reader, [*_unique(reader.header.names), SURPLUS])
+
+    def columns(
+        self, name: str, names: Sequence[str], reduce: Callable[[pa.Table], pa.Table] = lambda rows: rows
+    ) -> pa.Table:
+        """Of one of the spec's files, null where it lacks them. `reduce` is given each batch, to save memory."""
+        tables = [pa.schema((column, pa.string()) for column in names).empty_table()]
+        if name in self.files and self._is_table(name):
+            with self.open(name) as stream:
+                reader = self._reader(name, stream)
+                present = [column for column in names if column in reader.header.names]
+                for batch in reader.batches([reader.header.names.index(column) for column in present]):
+                    tables.append(pa.table(batch[:-1], present))
+                    tables[-1] = reduce(pa.concat_tables([tables[0], tables[-1]], promote_options="default"))
+        return pa.concat_tables(tables)
+
+    def distinct(self, name: str, column: str) -> pa.Array:
+        found = self.columns(name, [column], lambda rows: pa.table([pc.unique(rows[0])], [column]))
+        return pc.unique(found[0]).drop_null()
 
     def locations(self, parse_float: Callable[[str], object] = float) -> dict[str, Any]:
         label = f"GTFS {spec.LOCATIONS}"
@@ -79,7 +96,7 @@ class Feed:
             raise BadInputError(f"{label} is larger than {MAX_LOCATIONS_BYTES:,} bytes.")
         with self.open(spec.LOCATIONS) as stream:
             try:
-                document = json.loads(b"".join(utf8_chunks(stream, label)), parse_float=parse_float)
+                document = json.loads(b"".join(utf8_chunks(stream, label, self.reading)), parse_float=parse_float)
             except (ValueError, RecursionError) as error:
                 raise BadInputError(f"{label} is not JSON: {error}.") from None
         features = document.get("features") if isinstance(document, dict) else None
@@ -91,28 +108,47 @@ class Feed:
         with self.open(name) as stream:
             return not stream.read(4096).strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n,;") and not stream.read(1)
 
+    def _reader(self, name: str, stream: IO[bytes]) -> CsvReader:
+        table = name.removesuffix(".txt")
+        reader = CsvReader(
+            stream, f"GTFS {name}", spec.TABLES[table].columns if name in SPEC_FILES else (), self.reading
+        )
+        reader.header.require(reader.label, spec.CORE_COLUMNS.get(table, ()))
+        return reader
+
+    def _is_table(self, name: str) -> bool:
+        if name in SPEC_FILES or not name.lower().endswith(".txt"):
+            return name.endswith(".txt") and not self.is_blank(name)
+        # A note or a licence has no header, so each of its lines counts, and so does their order.
+        with self.open(name) as stream, suppress(BadInputError):
+            start = stream.read(100_000).replace(b"\0", b"").removeprefix(codecs.BOM_UTF8)
+            names = find_header(start, name, ()).names
+            return len(names) > 1 and all(re.fullmatch(r"[A-Za-z_][\w.-]*", cell) for cell in names)
+        return False
+
 
 @contextmanager
-def open_feed(path: Path, feed_path: str | None = None) -> Iterator[Feed]:
+def open_feed(path: Path, reading: Reading = PLAINLY) -> Iterator[Feed]:
     """Open the feed at the zip's root, in its one folder with GTFS files, or in the folder or inner zip named."""
+    feed_path = reading.feed_path
     with open_archive(path, "The GTFS feed") as archive:
         members = data_members(archive)
         inner = next((member for member in members if str(member_path(member)) == feed_path), None)
         if inner is None:
-            yield Feed(archive, _files(members, PurePosixPath(feed_path.strip("/")) if feed_path else None))
+            yield Feed(archive, _files(members, PurePosixPath(feed_path.strip("/")) if feed_path else None), reading)
             return
         # Copied out, because seeking in a compressed member inflates it from its start.
         with tempfile.NamedTemporaryFile() as copy:
-            with archive.open(inner) as stream:
+            with archive.member(inner) as stream:
                 shutil.copyfileobj(stream, copy)
             copy.flush()
-            with open_feed(Path(copy.name)) as feed:
+            with open_feed(Path(copy.name), Reading(reading.encoding)) as feed:
                 yield feed
 
 
 def require_files(present: Collection[str], groups: Collection[tuple[str, ...]] = spec.CORE_FILES) -> None:
     """One file of each group."""
-    if absent := [" or ".join(group) for group in groups if not any(name in present for name in group)]:
+    if absent := spec.missing_files(present, groups):
         raise BadInputError(f"The GTFS feed lacks {', '.join(absent)}.")
 
 

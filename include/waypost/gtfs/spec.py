@@ -1,5 +1,7 @@
 """What GTFS Schedule (revision 2026-04-27) says of its files and fields."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 
@@ -117,10 +119,15 @@ CORE_COLUMNS = {
 }
 
 
+def missing_files(present: Collection[str], groups: Collection[tuple[str, ...]] = CORE_FILES) -> list[str]:
+    return [" or ".join(group) for group in groups if not any(name in present for name in group)]
+
+
 def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
+TIME = re.compile(r"(\d{1,4}):(\d\d?)(?::(\d\d?))?", re.ASCII)
 TIMES = _names(
     "arrival_time departure_time start_time end_time start_pickup_drop_off_window end_pickup_drop_off_window"
     " prior_notice_last_time prior_notice_start_time"

@@ -17,6 +17,8 @@ class Finding:
     message: str
     count: int | None = None
     examples: list[str] = field(default_factory=list)
+    # Of a validator's finding: whether an input has it too.
+    origin: Literal["inherited", "new", "unknown"] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,13 @@ def compare(measures: Iterable[Measure], served: Iterable[Measure]) -> Iterator[
 
 
 def keep(connection: Connection, generation_id: int, findings: Iterable[Finding]) -> None:
-    query = "INSERT INTO waypost.findings VALUES (DEFAULT, %s, %s, %s, %s, %s, %s)"
+    query = "INSERT INTO waypost.findings VALUES (DEFAULT, %s, %s, %s, %s, %s, %s, %s)"
     connection.cursor().executemany(query, [(generation_id, *astuple(finding)) for finding in findings])
 
 
 def findings_of(connection: Connection, generation_id: int) -> list[Finding]:
-    query = (
-        "SELECT level, code, message, count, examples FROM waypost.findings WHERE generation = %s ORDER BY level, id"
-    )
+    columns = ", ".join(Finding.__dataclass_fields__)
+    query = f"SELECT {columns} FROM waypost.findings WHERE generation = %s ORDER BY level, id"
     return [Finding(*row) for row in connection.execute(query, (generation_id,))]
 
 

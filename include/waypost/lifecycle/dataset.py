@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,6 +16,10 @@ from waypost.paths import Home
 from waypost.store.database import Connection
 from waypost.store.digests import Payload
 from waypost.store.layout import Layout
+from waypost.tabular.text import Reading
+
+if TYPE_CHECKING:
+    from waypost.registry.context import Registry
 
 Document = dict[str, Any]
 
@@ -80,8 +84,14 @@ class Dataset:
     def editions_kept(self) -> int:
         return 2
 
-    def check_input(self, home: Home, key: str, payload: Payload) -> None:
-        """Raise BadInputError for bytes that must not become a version of one of the input assets."""
+    @property
+    def timetables(self) -> list[str]:
+        """The inputs and outputs that are GTFS feeds, and so run out."""
+        return [key for key in (*self.input_assets, *self.output_assets) if self.config.asset(key).format == "gtfs"]
+
+    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+        """Raise BadInputError for bytes that must not become a version of an input. Returns facts for the version."""
+        return {}
 
     def measures(self, record: Document) -> Iterable[Measure]:
         return ()

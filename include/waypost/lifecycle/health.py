@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from waypost.lifecycle import checks, generations, runs
+from waypost.lifecycle import checks, expiry, generations, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.generations import Generation, Head
 from waypost.lifecycle.planning import way_forward
@@ -57,7 +57,7 @@ def health_of(connection: Connection, dataset: Dataset, stale_assets: Mapping[st
         "pinned" if head.is_pinned else "rolled_back": [way_forward(name, head.withheld, head.is_pinned)]
         * bool(head.is_rolled_back or head.withheld),
         "empty": [_EMPTY] * is_empty,
-        "stale": [*filter(None, [dataset.overdue_because(connection, head)]), *stale],
+        "stale": [*_overdue_because(connection, dataset, head, stale_assets), *stale],
     }
     return Health(head, held, dag, last, by_state)
 
@@ -68,13 +68,22 @@ def announce_changes(connection: Connection, datasets: Iterable[Dataset]) -> Non
         if not dataset.graph or dataset.unconfigured_because:
             continue
         dag, name = runs.dag(connection, dataset.dag_id), dataset.name
-        overdue = dataset.overdue_because(connection, generations.head(connection, name))
+        head = generations.head(connection, name)
+        overdue = " ".join(_overdue_because(connection, dataset, head, {}))
+        expiry.warn_ahead(connection, dataset, head)
         event, text = ("stale", f"{name} is stale. {overdue}") if overdue else ("recovered", f"{name} has recovered.")
         event, text = ("paused", _paused(dataset)) if dag and dag.is_paused else (event, text)
         with connection.transaction():
             change = "UPDATE waypost.heads SET announced = %s WHERE job = %s AND announced <> %s"
             if connection.execute(change, (event, name, event)).rowcount:
                 alerts.add(connection, event, name, text)
+
+
+def _overdue_because(
+    connection: Connection, dataset: Dataset, head: Head, stale_assets: Mapping[str, str]
+) -> list[str]:
+    late = dataset.overdue_because(connection, head)
+    return [*filter(None, [late]), *expiry.ended_because(connection, dataset, head, stale_assets)]
 
 
 def _paused(dataset: Dataset) -> str:

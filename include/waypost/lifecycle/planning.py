@@ -11,6 +11,7 @@ from waypost.errors import RefusedError
 from waypost.lifecycle import generations
 from waypost.lifecycle.generations import Generation, Head
 from waypost.store.database import Connection, scalar
+from waypost.tabular.text import PLAINLY, Reading
 
 # The one input whose served value cannot stand in for the latest.
 SETTINGS = "settings"
@@ -24,6 +25,7 @@ class Source(BaseModel):
     digest: str
     # Of a feed, so that zipping it again makes no other input.
     fingerprint: str | None = None
+    reading: Reading = PLAINLY
 
 
 AnySource = TypeVar("AnySource", bound=Source)

@@ -11,7 +11,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from waypost import datasets
 from waypost.clock import ZURICH
 from waypost.errors import RefusedError
-from waypost.lifecycle import publishing, retention, runs
+from waypost.lifecycle import health, publishing, retention, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.orchestration.connections import waypost_database
 from waypost.orchestration.tasks import Work, deliver_alerts, run_failed, step
@@ -66,6 +66,7 @@ def end_after(last_tasks: Any, dataset: Dataset) -> None:
     def announce(work: Work) -> None:
         """Succeeds, and so makes an asset event, only if there is news."""
         runs.end(work.connection, work.key, "succeeded")
+        health.announce_changes(work.connection, [work.dataset])
         deliver_alerts(work.connection)
         if not (due := publishing.due_events(work.connection, dataset.name)):
             raise AirflowSkipException("Nothing new was published.")

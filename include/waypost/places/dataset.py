@@ -1,7 +1,7 @@
 """The dataset `places`."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from psycopg import sql
 
@@ -22,6 +22,10 @@ from waypost.stats.export import export_stats
 from waypost.stats.values import shown
 from waypost.store.database import Connection, scalar
 from waypost.store.digests import Payload
+from waypost.tabular.text import Reading
+
+if TYPE_CHECKING:
+    from waypost.registry.context import Registry
 from waypost.store.layout import exists
 
 # The world lost 7 % in its worst month, and a country about an eighth when a provider withdrew.
@@ -55,10 +59,11 @@ class Places(Dataset):
     def editions_kept(self) -> int:
         return self.config.places.keep_releases if self.config.places else super().editions_kept
 
-    def check_input(self, home: Home, key: str, payload: Payload) -> None:
+    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
         from waypost.places import osm_features
 
-        osm_features.parse(home, payload.digest, payload.path)
+        osm_features.parse(registry.home, payload.digest, payload.path)
+        return {}
 
     def measures(self, record: Document) -> Iterator[Measure]:
         contract = Contract.model_validate(record)

@@ -8,8 +8,10 @@ from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
 from waypost import clock
+from waypost.config import AssetConfig
 from waypost.errors import NoVersionError, RefusedError
 from waypost.store.database import Connection, records, scalar
+from waypost.tabular.text import Reading
 
 Outcome = Literal["new", "unchanged", "not_modified", "invalid", "unreachable"]
 
@@ -22,6 +24,11 @@ class Version:
     size: int
     created_at: datetime
     facts: dict[str, Any]
+
+    def reading(self, asset: AssetConfig | None) -> Reading:
+        """A push's encoding holds for good, and the one that it was stored under until another is set."""
+        encoding = self.facts.get("pushed_encoding") or (asset and asset.encoding) or self.facts.get("encoding")
+        return Reading(encoding, asset.feed_path if asset else None)
 
     def described(self) -> dict[str, Any]:
         told = {"fingerprint": self.facts.get("fingerprint"), "warnings": self.facts.get("warnings", [])}

@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from waypost.config import Config
 from waypost.paths import Home
+from waypost.registry.catalog import Version
 from waypost.registry.credentials import Secrets, no_secrets
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection, lock_until_commit
 from waypost.store.digests import Payload
 from waypost.store.files import scratch_folder
 from waypost.store.ownership import open_store
+from waypost.tabular.text import Reading
 
-# Raises BadInputError for an asset's bytes that a dataset which reads it could not use.
-Check = Callable[[Home, Config, str, Payload], None]
+# Raises BadInputError for an asset's bytes that a dataset which reads it could not use. Returns facts for the version.
+Check = Callable[["Registry", str, Payload, Reading], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Registry:
     @property
     def blobs(self) -> Blobs:
         return Blobs(self.home)
+
+    def file_of(self, version: Version) -> tuple[Path, Reading]:
+        reading = version.reading(self.config.wiring.assets.get(version.asset))
+        return self.blobs.intact_path(version.digest, version.asset), reading
 
     def keep_blob(self, connection: Connection, payload: Payload) -> None:
         """In the transaction that names it, until whose end housekeeping leaves it alone."""

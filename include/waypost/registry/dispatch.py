@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 _RECHECK_SECONDS = 0.25
 _AFTER_ERROR_SECONDS = 2.0
 _RETRIGGER_SECONDS = 30
+_SLOW_SECONDS = 1.0
 
 
 class Scheduler(Protocol):
@@ -36,10 +37,13 @@ class Dispatcher:
     run_realtime: Callable[[Registry, str], object]
     scheduler: Scheduler
     workers: ThreadPoolExecutor
+    # For pipelines whose last run was slow, as when a step hangs, so that they hold up only each other.
+    slow_lane: ThreadPoolExecutor
     # Airflow's database may be slow or down, which must not hold up realtime.
     triggers: ThreadPoolExecutor
     _busy: dict[str, Future[None]] = field(default_factory=dict)
     _not_before: dict[str, float] = field(default_factory=dict)
+    _was_slow: dict[str, bool] = field(default_factory=dict)
 
     def dispatch(self, registry: Registry, connection: Connection) -> float:
         """Start what is due. Returns the seconds until something else may be."""
@@ -50,14 +54,15 @@ class Dispatcher:
                 continue
             remaining = max(window.closes_in(pipeline), self._not_before.get(name, 0) - time.monotonic())
             if remaining <= 0 and name not in self._busy:
-                pool = self.workers if pipeline.kind == "realtime" else self.triggers
+                lane = self.slow_lane if self._was_slow.get(name) else self.workers
+                pool = lane if pipeline.kind == "realtime" else self.triggers
                 self._busy[name] = pool.submit(self._start, registry, name)
             # What arrives during a run is looked at again as soon as that may have ended.
             wait = min(wait, remaining if remaining > 0 else 0.03)
         return wait
 
     def _start(self, registry: Registry, name: str) -> None:
-        pause = 0.0
+        pause, started = 0.0, time.monotonic()
         try:
             if registry.config.pipelines[name].kind == "realtime":
                 self.run_realtime(registry, name)
@@ -67,6 +72,7 @@ class Dispatcher:
         except Exception as error:
             pause = _AFTER_ERROR_SECONDS
             log.warning("%s did not start, and its window stays open: %s", name, error)
+        self._was_slow[name] = time.monotonic() - started > _SLOW_SECONDS
         self._not_before[name] = time.monotonic() + pause
 
     def _trigger(self, registry: Registry, name: str) -> None:

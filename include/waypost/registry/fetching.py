@@ -48,7 +48,7 @@ def fetch_asset(registry: Registry, key: str, force: bool = False, client: httpx
             result = _copy(Path(location), asset, held, target)
         fetch = replace(fetch, response=result.response)
         if result.payload:
-            return admit(registry, fetch, result.payload)
+            return admit(registry, fetch, result.payload)[0]
     with registry.connect() as connection, connection.transaction():
         catalog.register(connection, key, lock=True)
         current = catalog.latest_version(connection, key)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from psycopg.rows import class_row
 
+from waypost import clock
 from waypost.config import AssetConfig, Config
 from waypost.paths import sql_file
 from waypost.registry import alerts
@@ -36,10 +37,22 @@ class AssetState:
                 return self.error
         elif self.silent_seconds > asset.stale_after_seconds:
             return f"Nothing good has arrived for {self.silent_seconds:,.0f} s. {self.error or ''}".strip()
+        if ended := ended_because(self.facts):
+            return ended
         # A frozen feed still answers.
         if asset.max_header_age_seconds and (self.header_age_seconds or 0) > asset.max_header_age_seconds:
             return f"Its realtime header is {self.header_age_seconds:,.0f} s old."
         return None
+
+
+def last_day(facts: dict[str, Any]) -> date | None:
+    """Of a timetable's service."""
+    return date.fromisoformat(facts["service"][1]) if facts.get("service") else None
+
+
+def ended_because(facts: dict[str, Any]) -> str | None:
+    day = last_day(facts)
+    return f"Its service ended on {day}." if day and day < clock.today() else None
 
 
 def asset_states(connection: Connection) -> list[AssetState]:

@@ -28,8 +28,9 @@ from waypost.store.ownership import open_store
 
 log = logging.getLogger(__name__)
 
-_CONNECTIONS = 16
+_CONNECTIONS = 20
 _REALTIME_WORKERS = 8
+_SLOW_WORKERS = 4
 _WATCH_SECONDS = 1.0
 _DATASET_SECONDS = 3.0
 _ALERT_RETRY_SECONDS = 10
@@ -91,9 +92,9 @@ class _Term:
             self.registry = Registry(
                 pool.connection, host.home, load_config(host.config_file), scratch, services.check, services.secrets
             )
-            workers, triggers = ThreadPoolExecutor(_REALTIME_WORKERS), ThreadPoolExecutor(1)
-            dispatcher = Dispatcher(services.run_realtime, services.scheduler, workers, triggers)
-            for executor in (workers, triggers):
+            workers, slow_lane, triggers = map(ThreadPoolExecutor, (_REALTIME_WORKERS, _SLOW_WORKERS, 1))
+            dispatcher = Dispatcher(services.run_realtime, services.scheduler, workers, slow_lane, triggers)
+            for executor in (workers, slow_lane, triggers):
                 stack.callback(executor.shutdown, wait=False, cancel_futures=True)
             stack.callback(self._end)
             self.connection.execute(f"LISTEN {windows.CHANNEL}")

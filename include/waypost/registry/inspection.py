@@ -1,6 +1,7 @@
 """Whether bytes are what their asset should hold, and what they say."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -9,13 +10,15 @@ from psycopg.types.json import Jsonb
 from waypost.errors import BadInputError
 from waypost.gtfs import spec
 from waypost.gtfs.fingerprint import ALGORITHM, fingerprint_feed
-from waypost.gtfs.overrides import TABLE_OF_FORMAT, read_overrides
+from waypost.gtfs.overrides import TABLE_OF_FORMAT, read_overrides, require_spelling
 from waypost.gtfs.reader import open_feed, require_files
 from waypost.gtfs.realtime import parse_message
+from waypost.gtfs.service import service_days
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.store.database import scalar
 from waypost.store.digests import Payload, fingerprint
+from waypost.tabular.text import Reading
 
 Facts = dict[str, Any]
 
@@ -24,12 +27,12 @@ _HTML = re.compile(
 )
 
 
-def inspect(registry: Registry, key: str, payload: Payload, latest: Version | None) -> Facts:
+def inspect(registry: Registry, key: str, payload: Payload, reading: Reading, latest: Version | None) -> Facts:
     """Raises BadInputError for bytes that must not become a version."""
     _reject_placeholder(payload)
     kind = registry.config.asset(key).format
     if kind == "gtfs":
-        facts = feed_facts(registry, key, payload)
+        facts = feed_facts(registry, key, payload, reading)
         require_files(facts["files"], _needed_files(registry, key, latest))
         if facts["faults"] and key in registry.config.wiring.listeners:
             raise BadInputError(facts["faults"][0])
@@ -37,18 +40,35 @@ def inspect(registry: Registry, key: str, payload: Payload, latest: Version | No
     if kind == "realtime":
         message = parse_message(payload.path.read_bytes())
         return {"header_timestamp": message.header.timestamp or None, "entities": len(message.entity)}
-    return {"rows": len(read_overrides(payload.path, TABLE_OF_FORMAT[kind]).rows)} if kind else {}
+    if kind is None:
+        return {}
+    overrides = read_overrides(payload.path, TABLE_OF_FORMAT[kind], reading)
+    require_spelling(overrides)
+    ignored = [
+        f"The column {name} is not in {overrides.table}.txt, and is ignored." for name in overrides.ignored_columns
+    ]
+    return {"rows": len(overrides.rows), "warnings": ignored}
 
 
-def feed_facts(registry: Registry, key: str, payload: Payload) -> Facts:
+def feed_facts(registry: Registry, key: str, payload: Payload, reading: Reading) -> Facts:
     asset = registry.config.asset(key)
-    known = (payload.digest, fingerprint(ALGORITHM, asset.feed_path, asset.ignore_non_spec))
+
+    def examine() -> Facts:
+        with open_feed(payload.path, reading) as feed:
+            facts = asdict(fingerprint_feed(feed, asset.ignore_non_spec))
+            facts["service"] = None if facts["faults"] else service_days(feed)
+        facts["fingerprint"] = facts.pop("value")
+        return facts
+
+    return remembered(registry, payload.digest, fingerprint(ALGORITHM, vars(reading), asset.ignore_non_spec), examine)
+
+
+def remembered(registry: Registry, digest: str, rules: str, examine: Callable[[], Facts]) -> Facts:
+    known = digest, rules
     with registry.connect() as connection:
         facts = scalar(connection, "SELECT facts FROM waypost.inspections WHERE (digest, rules) = (%s, %s)", known)
     if facts is None:
-        with open_feed(payload.path, asset.feed_path) as feed:
-            facts = asdict(fingerprint_feed(feed, asset.ignore_non_spec))
-        facts["fingerprint"] = facts.pop("value")
+        facts = examine()
         with registry.connect() as connection:
             connection.execute(
                 "INSERT INTO waypost.inspections VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", (*known, Jsonb(facts))

@@ -98,18 +98,21 @@ def fail(connection: Connection, run: PipelineRun, error: str, report: dict[str,
         return finish(connection, replace(run, state="failed", error=error, report=report or {}))
 
 
-def slot_files(registry: Registry, connection: Connection, run: PipelineRun, slot: str) -> dict[str, Path]:
-    """By asset, in the order that they are bound. An optional asset with no version is left out."""
+def slot_versions(connection: Connection, config: Config, run: PipelineRun, slot: str) -> list[catalog.Version]:
+    """In the order that they are bound. An optional asset with no version is left out."""
     versions = run.versions(slot)
-    return {
-        key: registry.blobs.intact_path(catalog.get_version(connection, versions[key]).digest, key)
-        for binding in registry.config.wiring.bindings[run.pipeline]
-        if binding.slot == slot and (key := binding.asset) in versions
-    }
+    return [
+        catalog.get_version(connection, versions[key])
+        for key in config.pipelines[run.pipeline].bound(slot)
+        if key in versions
+    ]
 
 
 def all_slot_files(registry: Registry, connection: Connection, run: PipelineRun) -> dict[str, list[Path]]:
-    return {slot: list(slot_files(registry, connection, run, slot).values()) for slot in run.slots}
+    return {
+        slot: [registry.file_of(version)[0] for version in slot_versions(connection, registry.config, run, slot)]
+        for slot in run.slots
+    }
 
 
 def get(connection: Connection, run_id: int) -> PipelineRun:

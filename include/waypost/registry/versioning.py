@@ -7,46 +7,61 @@ from typing import Any
 
 from waypost import clock
 from waypost.errors import BadInputError, BusyError, RefusedError, TooLargeError, UnreachableError
+from waypost.gtfs.overrides import TABLE_OF_FORMAT
+from waypost.gtfs.realtime import MAX_SECONDS_AHEAD
 from waypost.registry import catalog, windows
 from waypost.registry.catalog import Fetch, Response, Version
 from waypost.registry.context import Registry
 from waypost.registry.inspection import Facts, feed_facts, inspect
 from waypost.store.database import Connection, scalar
 from waypost.store.digests import Payload, spool
+from waypost.tabular.text import Reading, known_encoding
 
 PUSHED = "push"
 MAX_PUSHES_A_MINUTE = 600
 
 
-def push(registry: Registry, key: str, chunks: Iterable[bytes], declared_size: int = 0) -> dict[str, Any]:
+def push(
+    registry: Registry, key: str, chunks: Iterable[bytes], declared_size: int = 0, encoding: str | None = None
+) -> dict[str, Any]:
     """Returns the version that is now the latest, and whether it is new."""
     asset = registry.config.asset(key)
     if producer := registry.config.wiring.producers.get(key):
         raise RefusedError(f"{key} is written by the pipeline {producer}, and cannot be pushed.")
+    try:
+        encoding = known_encoding(encoding) if encoding else None
+    except ValueError as error:
+        raise BadInputError(f"{error}.") from None
     with registry.connect() as connection:
         _require_calm(connection, key)
     fetch = Fetch(key, "invalid", None, clock.now(), clock.now(), PUSHED, PUSHED, Response())
     with recording_failure(registry, lambda: fetch), registry.spare_file() as target:
         payload = spool(_bounded(chunks, declared_size, asset.max_bytes), target)
         # A push counts from its end, so that it overtakes any download that began before then.
-        fetch = admit(registry, replace(fetch, started_at=clock.now()), payload)
+        fetch, facts = admit(registry, replace(fetch, started_at=clock.now()), payload, encoding)
     with registry.connect() as connection:
         version = catalog.get_version(connection, fetch.version or 0)
     described = {"asset": key, "version": version.id, "new": fetch.outcome == "new", "digest": version.digest}
-    return described | {"size": version.size, "warnings": version.facts.get("warnings", [])}
+    told = {name: facts[name] for name in ("matches", "summary") if name in facts}
+    return described | {"size": version.size, "warnings": facts.get("warnings", [])} | told
 
 
-def admit(registry: Registry, fetch: Fetch, payload: Payload) -> Fetch:
+def admit(registry: Registry, fetch: Fetch, payload: Payload, encoding: str | None = None) -> tuple[Fetch, Facts]:
     """Judge the bytes, make them the latest version if they are new, and record the fetch."""
     key, asset = fetch.asset, registry.config.asset(fetch.asset)
+    reading = Reading(encoding or asset.encoding, asset.feed_path)
     with registry.connect() as connection:
         latest = catalog.latest_version(connection, key)
     while True:
-        is_known = latest is not None and latest.digest == payload.digest
-        facts = latest.facts if latest and is_known else inspect(registry, key, payload, latest)
-        is_same = is_known or (asset.versioning == "gtfs" and _says_the_same(registry, latest, facts))
-        if not is_same:
-            registry.check(registry.home, registry.config, key, payload)
+        known = latest if latest and latest.digest == payload.digest else None
+        known = known if known and encoding in (None, known.reading(asset).encoding) else None
+        facts = known.facts if known else inspect(registry, key, payload, reading, latest)
+        is_same = bool(known) or (asset.versioning == "gtfs" and _says_the_same(registry, latest, facts))
+        # Whoever pushes overrides again wants to know how they match now.
+        if not is_same or (fetch.url == PUSHED and asset.format in TABLE_OF_FORMAT):
+            facts = facts | registry.check(registry, key, payload, known.reading(asset) if known else reading)
+        if reading.encoding and not known:
+            facts |= {"pushed_encoding" if encoding else "encoding": reading.encoding}
         with registry.connect() as connection, connection.transaction():
             catalog.register(connection, key, lock=True)
             judged_against, latest = latest, catalog.latest_version(connection, key)
@@ -54,16 +69,19 @@ def admit(registry: Registry, fetch: Fetch, payload: Payload) -> Fetch:
                 continue
             fetch = replace(fetch, finished_at=clock.now())
             if latest and fetch.url != PUSHED and _was_overtaken(connection, fetch):
-                return replace(fetch, outcome="unchanged", version=latest.id)
-            if latest and is_same and asset.versioning != "timestamp":
-                if is_known and not registry.blobs.is_intact(latest.digest):
+                return replace(fetch, outcome="unchanged", version=latest.id), facts
+            if latest and not known and (behind := _seconds_behind(latest, facts)):
+                fetch = replace(fetch, outcome="unchanged", version=latest.id)
+                facts = {"warnings": [f"It is {behind:,} s older than the latest version, which stays."]}
+            elif latest and is_same and asset.versioning != "timestamp":
+                if known and not registry.blobs.is_intact(latest.digest):
                     registry.blobs.keep(payload)
                 fetch = replace(fetch, outcome="unchanged", version=latest.id)
             else:
                 version = add_version(registry, connection, key, payload, facts, is_first=latest is None)
                 fetch = replace(fetch, outcome="new", version=version)
             catalog.record_fetch(connection, fetch)
-            return fetch
+            return fetch, facts
 
 
 def add_version(
@@ -95,10 +113,20 @@ def _says_the_same(registry: Registry, latest: Version | None, facts: Facts) -> 
     if latest is None:
         return False
     try:
-        held = Payload(registry.blobs.intact_path(latest.digest, latest.asset), latest.digest, latest.size)
-        return bool(feed_facts(registry, latest.asset, held)["fingerprint"] == facts["fingerprint"])
+        path, reading = registry.file_of(latest)
+        held = Payload(path, latest.digest, latest.size)
+        return bool(feed_facts(registry, latest.asset, held, reading)["fingerprint"] == facts["fingerprint"])
     except RefusedError:
         return False
+
+
+def _seconds_behind(latest: Version, facts: Facts) -> int:
+    """Realtime servers behind one address answer out of step. A clock that was far ahead must not bar what follows."""
+    then, now = latest.facts.get("header_timestamp"), facts.get("header_timestamp")
+    if not then or not now:
+        return 0
+    arrived = int(latest.created_at.timestamp())
+    return max(0, int((then if then <= arrived + MAX_SECONDS_AHEAD else arrived - MAX_SECONDS_AHEAD) - now))
 
 
 def _was_overtaken(connection: Connection, fetch: Fetch) -> bool:

@@ -60,7 +60,17 @@ def cover(connection: Connection, arrivals: Collection[int]) -> None:
     connection.execute("DELETE FROM waypost.arrivals WHERE id = ANY(%s)", (list(arrivals),))
 
 
+def run_again_at(connection: Connection, pipeline: str, timestamp: float | None) -> None:
+    """Even if nothing arrives until then."""
+    query = (
+        "INSERT INTO waypost.alarms VALUES (%s, to_timestamp(%s)) ON CONFLICT (pipeline) DO UPDATE SET at = excluded.at"
+    )
+    connection.execute(query, (pipeline, timestamp))
+
+
 def fire_timers(connection: Connection, config: Config) -> None:
+    if config.pipelines:
+        connection.execute(sql_file("registry/ring_alarms"), (TIMER, list(config.pipelines)))
     timers = {name: pipeline.every_seconds for name, pipeline in config.pipelines.items() if pipeline.every_seconds}
     if timers:
         due = connection.execute(sql_file("registry/due_timers"), (list(timers), list(timers.values())))
@@ -69,8 +79,10 @@ def fire_timers(connection: Connection, config: Config) -> None:
 
 def definition_of(config: Config, pipeline: str) -> str:
     """A hash of the settings that its output depends on."""
-    timing = {"debounce_ms", "max_wait_ms", "every_seconds", "public"}
-    return fingerprint(config.pipelines[pipeline].model_dump(exclude=timing), config.wiring.vendors[pipeline])
+    timing = {"debounce_ms", "max_wait_ms", "every_seconds", "public", "step_seconds"}
+    of_assets = {"encoding", "feed_path", "formerly", "partial", "expire_after_seconds"}
+    assets = [config.asset(bound.asset).model_dump(include=of_assets) for bound in config.wiring.bindings[pipeline]]
+    return fingerprint(config.pipelines[pipeline].model_dump(exclude=timing), config.wiring.vendors[pipeline], assets)
 
 
 def adopt(connection: Connection, config: Config) -> None:

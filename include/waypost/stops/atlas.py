@@ -13,6 +13,7 @@ from waypost.store.duck import Duck
 from waypost.tabular.archive import data_members, looks_like_zip, open_archive
 from waypost.tabular.csv_table import Columns, csv_view
 from waypost.tabular.dates import parse_dates
+from waypost.tabular.text import Reading
 
 TABLES = ("atlas_rows",)
 _LABEL = "The ATLAS file"
@@ -35,8 +36,8 @@ _COLUMNS = Columns(
 )
 
 
-def read_atlas(duck: Duck, path: Path) -> Facts:
-    with _open(path) as stream, csv_view(duck, "atlas_csv", stream, _LABEL, _COLUMNS):
+def read_atlas(duck: Duck, path: Path, reading: Reading) -> Facts:
+    with _open(path) as stream, csv_view(duck, "atlas_csv", stream, _LABEL, _COLUMNS, reading):
         duck.run("stops/sources/atlas")
     spellings = duck.arrow("SELECT DISTINCT valid_to FROM atlas_text WHERE country = '85'")["valid_to"].to_pylist()
     days = parse_dates(spellings, "The ATLAS column validTo")
@@ -70,5 +71,5 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
         tables = [member for member in members if member.filename.lower().endswith(".csv")] or members
         if len(tables) != 1:
             raise BadInputError(f"The ATLAS zip must hold one CSV file, but holds {len(tables)} files.")
-        with archive.open(tables[0]) as stream:
+        with archive.member(tables[0]) as stream:
             yield stream

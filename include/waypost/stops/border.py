@@ -7,14 +7,14 @@ import pyarrow as pa
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
 from waypost.tabular.geojson import read_polygons
-from waypost.tabular.text import read_text
+from waypost.tabular.text import Reading, read_text
 
 TABLES = ("border",)
 _SWISS_GRID = "EPSG:2056"
 
 
-def read_border(duck: Duck, path: Path) -> Facts:
-    outline = read_polygons(read_text(path, "The border"), "The border")
+def read_border(duck: Duck, path: Path, reading: Reading) -> Facts:
+    outline = read_polygons(read_text(path, "The border", reading), "The border")
     duck.create("border", pa.table({"outline": [outline.wkb]}))
     return {"counts": {}}
 

@@ -1,20 +1,21 @@
 """The chain of cached artifacts from source bytes to finished tables. Asking for one builds what it lacks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
 
 from waypost.paths import PACKAGE, SQL_ROOT, Home
 from waypost.stops import atlas, border, cascade, lines, official, osm_extract, timetable
-from waypost.stops.record import Record
+from waypost.stops.record import Record, Source
 from waypost.store.artifacts import Artifact, Artifacts, Facts
 from waypost.store.blobs import Blobs
 from waypost.store.digests import digest_of, fingerprint
 from waypost.store.duck import Duck
+from waypost.tabular.text import PLAINLY, Reading
 
-_READERS: dict[str, tuple[Sequence[str], Callable[[Duck, Path], Facts]]] = {
+_READERS: dict[str, tuple[Sequence[str], Callable[[Duck, Path, Reading], Facts]]] = {
     "atlas": (atlas.TABLES, atlas.read_atlas),
     "gtfs": (timetable.TABLES, timetable.read_timetable),
     "osm": (osm_extract.TABLES, osm_extract.read_osm_extract),
@@ -37,19 +38,19 @@ def artifacts_in(home: Home) -> Artifacts:
     return Artifacts(home, "stops")
 
 
-def source_name(role: str, digest: str) -> str:
-    return _name(role, digest)
+def source_name(role: str, digest: str, reading: Reading) -> str:
+    return _name(role, digest, vars(reading))
 
 
-def parse_source(home: Home, role: str, digest: str, path: Path | None = None) -> Artifact:
+def parse_source(home: Home, role: str, digest: str, path: Path | None = None, reading: Reading = PLAINLY) -> Artifact:
     """Preprocess one source, from `path` while its bytes are not yet a blob."""
     tables, read = _READERS[role]
 
     def build(duck: Duck) -> Facts:
         duck.run("stops/macros")
-        return read(duck, path or Blobs(home).intact_path(digest, f"the {role} source"))
+        return read(duck, path or Blobs(home).intact_path(digest, f"the {role} source"), reading)
 
-    return artifacts_in(home).ensure(source_name(role, digest), tables, build)
+    return artifacts_in(home).ensure(source_name(role, digest, reading), tables, build)
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,19 @@ class Chain:
     digests: Mapping[str, str]
     day: date
     border_tolerance_metres: float
+    readings: Mapping[str, Reading] = field(default_factory=lambda: dict.fromkeys(_READERS, PLAINLY))
 
     @classmethod
     def of(cls, home: Home, record: Record) -> "Chain":
-        digests = {role: source.digest for role, source in record.sources.items()}
-        return cls(home, digests, record.day, record.border_tolerance_metres)
+        return cls.from_sources(home, record.sources, record.day, record.border_tolerance_metres)
+
+    @classmethod
+    def from_sources(cls, home: Home, sources: Mapping[str, Source], day: date, tolerance: float) -> "Chain":
+        digests = {role: source.digest for role, source in sources.items()}
+        return cls(home, digests, day, tolerance, {role: source.reading for role, source in sources.items()})
 
     def source(self, role: str) -> Artifact:
-        return parse_source(self.home, role, self.digests[role])
+        return parse_source(self.home, role, self.digests[role], reading=self.readings[role])
 
     @cached_property
     def valid_until(self) -> date | None:
@@ -77,9 +83,10 @@ class Chain:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        static = [self.digests[role] for role in STATIC_ROLES], self.valid_until, self.border_tolerance_metres
+        sources = {role: source_name(role, digest, self.readings[role]) for role, digest in self.digests.items()}
+        static = [sources[role] for role in STATIC_ROLES], self.valid_until, self.border_tolerance_metres
         return {
-            **{role: source_name(role, digest) for role, digest in self.digests.items()},
+            **sources,
             "official": _name("official", static),
             "matches": _name("matches", static, self.digests["osm"]),
             "lines": _name("lines", static, self.digests["osm"]),

@@ -1,7 +1,7 @@
 """The dataset `stops`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from waypost import clock
 from waypost.config import Config
@@ -15,6 +15,10 @@ from waypost.stops import metadata, reporting, tables
 from waypost.stops.record import Record, StopsOptions
 from waypost.store.database import Connection
 from waypost.store.digests import Payload
+from waypost.tabular.text import Reading
+
+if TYPE_CHECKING:
+    from waypost.registry.context import Registry
 
 _ROWS_TOLERANCE = 0.2
 _MATCH_TOLERANCE = 0.1
@@ -43,13 +47,17 @@ class Stops(Dataset):
     def input_assets(self) -> list[str]:
         return [] if self.unconfigured_because else list(self.config.stops.asset_keys.values())
 
-    def check_input(self, home: Home, key: str, payload: Payload) -> None:
+    @property
+    def timetables(self) -> list[str]:
+        return [] if self.unconfigured_because else [self.config.stops.asset_keys["gtfs"]]
+
+    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
         """Preprocessing is the check, so a run finds it done."""
         from waypost.stops.chain import parse_source
 
-        for role, asset in self.config.stops.asset_keys.items():
-            if asset == key:
-                parse_source(home, role, payload.digest, payload.path)
+        roles = [role for role, asset in self.config.stops.asset_keys.items() if asset == key]
+        facts = {role: parse_source(registry.home, role, payload.digest, payload.path, reading).facts for role in roles}
+        return {"service": facts["gtfs"]["service"]} if "gtfs" in facts else {}
 
     def measures(self, record: Document) -> Iterator[Measure]:
         for role, source in record["sources"].items():

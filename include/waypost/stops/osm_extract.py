@@ -6,6 +6,7 @@ from waypost.osm.reader import Selection, read_osm
 from waypost.stops import tables
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
+from waypost.tabular.text import Reading
 
 TABLES = ("elements", "route_stops", *tables.names(tables.FROM_OSM))
 _SELECTION = Selection(
@@ -15,7 +16,8 @@ _SELECTION = Selection(
 )
 
 
-def read_osm_extract(duck: Duck, path: Path) -> Facts:
+def read_osm_extract(duck: Duck, path: Path, _: Reading) -> Facts:
+    """An OSM file names its own encoding."""
     read_osm(duck, path, _SELECTION)
     duck.run("stops/sources/osm_stops")
     duck.run("stops/sources/osm_routes")

@@ -50,7 +50,7 @@ def plan(
         )
         preprocessed_at = Record.of(served).preprocessed_at if choice.run_type != "complete" else None
     reused = tables.STATIC if choice.run_type == "atlas_cached" else ()
-    chain = Chain(home, {role: source.digest for role, source in intent.sources.items()}, day, tolerance)
+    chain = Chain.from_sources(home, intent.sources, day, tolerance)
     if intent.held and Record.of(intent.held).artifacts == chain.names and not (rewrite or options.force_download):
         return intent.held
     record = Record(
@@ -74,10 +74,12 @@ def latest_sources(connection: Connection, config: Config, before: datetime | No
         success = catalog.last_success(connection, key, before)
         attempt = catalog.last_fetch(connection, key, before=before)
         if success and success.version and attempt:
+            version = catalog.get_version(connection, success.version)
             sources[role] = Source(
                 asset=key,
                 version=success.version,
-                digest=catalog.get_version(connection, success.version).digest,
+                digest=version.digest,
+                reading=version.reading(config.asset(key)),
                 url=success.url,
                 response=success.response,
                 fetched_at=success.finished_at,
@@ -86,19 +88,23 @@ def latest_sources(connection: Connection, config: Config, before: datetime | No
     return sources
 
 
+def _content(source: Source) -> object:
+    return source.digest, source.reading
+
+
 def _need_to_preprocess(
     home: Home, config: Config, options: StopsOptions, sources: dict[str, Source], published: Record, day: date
 ) -> _Choice | None:
     if options.force_download:
         return _Choice("complete", "force_download", "The run was triggered with force_download.")
-    if changed := [role for role in STATIC_ROLES if sources[role].digest != published.sources[role].digest]:
+    if changed := [role for role in STATIC_ROLES if _content(sources[role]) != _content(published.sources[role])]:
         assets = " and ".join(sources[role].asset for role in changed)
         return _Choice("complete", "_and_".join(changed) + "_changed", f"{assets} changed since the published run.")
     if config.stops.border_tolerance_m != published.border_tolerance_metres:
         return _Choice("complete", "border_changed", "border_tolerance_m changed since the published run.")
     if published.valid_until and published.valid_until < day:
         return _Choice("complete", "platforms_expired", f"ATLAS rows expired on {published.valid_until}.")
-    if published.artifacts["atlas"] != source_name("atlas", sources["atlas"].digest):
+    if published.artifacts["atlas"] != source_name("atlas", sources["atlas"].digest, sources["atlas"].reading):
         return _Choice("complete", "rules_changed", "Another version of Waypost built the published tables.")
     if lost := [kind for kind in (*STATIC_ROLES, "official") if not artifacts_in(home).find(published.artifacts[kind])]:
         return _Choice("complete", "artifacts_missing", f"Cached artifacts are missing or damaged: {', '.join(lost)}.")

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from waypost.gtfs.reader import open_feed, require_files
+from waypost.gtfs.service import service_days
 from waypost.store.artifacts import Facts
 from waypost.store.duck import Duck
 from waypost.tabular.csv_table import Columns, csv_view
+from waypost.tabular.text import Reading
 
 TABLES = ("gtfs_stops", "gtfs_routes", "gtfs_patterns", "gtfs_trip_groups")
 # Each file with the script that reads it, in the order that they depend on each other.
@@ -26,13 +28,17 @@ _FILES = {
 }
 
 
-def read_timetable(duck: Duck, path: Path) -> Facts:
+def read_timetable(duck: Duck, path: Path, reading: Reading) -> Facts:
     duck.execute("SET preserve_insertion_order = false")
-    with open_feed(path) as feed:
+    with open_feed(path, reading) as feed:
         require_files(feed.files, [(f"{name}.txt",) for name in _FILES])
         for name, (script, columns) in _FILES.items():
-            with feed.open(f"{name}.txt") as stream, csv_view(duck, f"{name}_txt", stream, f"GTFS {name}.txt", columns):
+            with (
+                feed.open(f"{name}.txt") as stream,
+                csv_view(duck, f"{name}_txt", stream, f"GTFS {name}.txt", columns, reading),
+            ):
                 duck.run(f"stops/sources/{script}")
+        service = service_days(feed)
     duck.run("stops/sources/gtfs_patterns")
     counted = {"stops": "gtfs_stops", "routes": "gtfs_routes", "trips": "trips", "stop times": "calls"}
-    return {"counts": {what: duck.count(table) for what, table in counted.items()}}
+    return {"counts": {what: duck.count(table) for what, table in counted.items()}, "service": service}

@@ -99,17 +99,22 @@ class Duck:
 @contextmanager
 def duck_session(home: Home) -> Iterator[Duck]:
     pa.default_memory_pool().release_unused()
-    with scratch_folder(home) as scratch:
-        settings: dict[str, Any] = {
-            "memory_limit": MEMORY_LIMIT,
-            "threads": min(os.cpu_count() or 1, MAX_THREADS),
-            "temp_directory": str(scratch / "spill"),
-            "autoinstall_known_extensions": False,
-            "python_enable_replacements": False,
-        }
-        with duckdb.connect(config=settings) as connection:
-            duck = Duck(connection, scratch)
-            duck.execute("SET enable_progress_bar = false")
-            duck.execute(f"CREATE MACRO reject(message) AS error({literal(_REJECTION)} || message)")
-            duck.run("macros")
-            yield duck
+    with scratch_folder(home) as scratch, duck_in(scratch) as duck:
+        yield duck
+
+
+@contextmanager
+def duck_in(scratch: Path, file: Path | str = ":memory:") -> Iterator[Duck]:
+    settings: dict[str, Any] = {
+        "memory_limit": MEMORY_LIMIT,
+        "threads": min(os.cpu_count() or 1, MAX_THREADS),
+        "temp_directory": str(scratch / "spill"),
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    with duckdb.connect(file, config=settings) as connection:
+        duck = Duck(connection, scratch)
+        duck.execute("SET enable_progress_bar = false")
+        duck.execute(f"CREATE MACRO reject(message) AS error({literal(_REJECTION)} || message)")
+        duck.run("macros")
+        yield duck

@@ -1,11 +1,15 @@
 """Zip files from outside: checked, bounded and never extracted by member path."""
 
+import copy
 import io
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from waypost.errors import BadInputError
 
@@ -15,6 +19,9 @@ MAX_INFLATED_BYTES = 64 * 2**30
 MAX_INFLATION_RATIO = 200
 _RATIO_APPLIES_FROM_BYTES = 64 * 2**20
 _MAX_DIRECTORY_BYTES = 400 * MAX_MEMBERS
+_DEFLATE64 = 9
+# Which inflate to at most 120 MB.
+_DEFLATE64_BYTES_AT_ONCE = 4096
 
 
 class _DirectoryGuard(io.BufferedReader):
@@ -30,25 +37,64 @@ class _DirectoryGuard(io.BufferedReader):
         return super().read(size)
 
 
+class Archive(zipfile.ZipFile):
+    """It also reads Deflate64, which Windows writes for large files."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._inflated: dict[zipfile.ZipInfo, IO[bytes]] = {}
+        super().__init__(stream)
+
+    def member(self, member: zipfile.ZipInfo) -> IO[bytes]:
+        if member.compress_type != _DEFLATE64:
+            return self.open(member)
+        if member not in self._inflated:
+            self._inflated[member] = self._inflate64(member)
+        return Path(self._inflated[member].name).open("rb")
+
+    def close(self) -> None:
+        for file in self._inflated.values():
+            file.close()
+        super().close()
+
+    def _inflate64(self, member: zipfile.ZipInfo) -> IO[bytes]:
+        from inflate64 import Inflater
+
+        stored = copy.copy(member)
+        stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+        del stored.CRC
+        file, inflater, checksum = tempfile.NamedTemporaryFile(), Inflater(), 0  # noqa: SIM115
+        with self.open(stored) as stream, suppress(ValueError):
+            for piece in map(inflater.inflate, iter(partial(stream.read, _DEFLATE64_BYTES_AT_ONCE), b"")):
+                checksum = zlib.crc32(piece, checksum)
+                file.write(piece)
+                if file.tell() > member.file_size:
+                    break
+        if (file.tell(), checksum) != (member.file_size, member.CRC):
+            file.close()
+            raise zipfile.BadZipFile(f"Bad CRC-32 for file {member.filename!r}")
+        file.flush()
+        return file
+
+
 def looks_like_zip(path: Path) -> bool:
     with path.open("rb") as stream:
         return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
 @contextmanager
-def open_archive(path: Path, label: str) -> Iterator[zipfile.ZipFile]:
+def open_archive(path: Path, label: str) -> Iterator[Archive]:
     """Damage that shows while a member is read inside the block is reported as bad input too."""
     if not looks_like_zip(path):
         raise BadInputError(f"{label} is not a zip file.")
     try:
-        with _DirectoryGuard(path, label) as stream, zipfile.ZipFile(stream) as archive:
+        with _DirectoryGuard(path, label) as stream, Archive(stream) as archive:
             stream.is_guarding = False
             _check_limits(archive, path.stat().st_size, label)
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise BadInputError(f"{label} is a cut-off or damaged zip file ({error}).") from None
     except NotImplementedError as error:
-        raise BadInputError(f"{label} is a zip file that cannot be read ({error}).") from None
+        raise BadInputError(f"{label} is a zip file that cannot be read ({error}). Zip it with Deflate.") from None
 
 
 def member_path(member: zipfile.ZipInfo) -> PurePosixPath:

@@ -1,12 +1,15 @@
 """Which line of a CSV file is its header, and what separates the cells."""
 
-import csv
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+import pyarrow as pa
+
 from waypost.errors import BadInputError
+from waypost.tabular.csv_cells import MAX_COLUMNS, QuoteError, parse, rows_of, well_quoted
 
 _SEPARATORS = ",;\t|"
 _WITHIN_LINES = 50
@@ -23,6 +26,8 @@ class Header:
     passed_over: list[str]
     # On the first line, separated by commas, and spelt as expected.
     is_plain: bool
+    # As written, those names that are not spelt as expected.
+    respelt: list[str]
 
     def require(self, label: str, required: Collection[str], unique: Collection[str] = ()) -> None:
         if absent := [name for name in required if name not in self.names]:
@@ -47,17 +52,27 @@ def find_header(start: bytes, label: str, expected: Collection[str]) -> Header:
                 names = [spellings.get(_folded(cell), cell) for cell in cells]
                 above = [text for text in texts if sum(map(bool, _cells(text, separator))) > 1]
                 is_plain = line.start() == 0 and text.replace('"', "") == ",".join(names)
-                best, best_rank = Header(names, separator, line.end(), above, is_plain), rank
+                respelt = [cell for cell, name in zip(cells, names, strict=True) if cell != name]
+                best, best_rank = Header(names, separator, line.end(), above, is_plain, respelt), rank
         if best and best_rank[0] >= max(2, len(best.names) / 2):
             break
         texts.append(text)
     if best is None or not best.names:
         raise BadInputError(f"{label} is empty.")
+    if len(best.names) > MAX_COLUMNS:
+        raise BadInputError(f"{label} has {len(best.names):,} columns. The limit is {MAX_COLUMNS:,}.")
     return best
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    line = line.rstrip(separator)
+    cells = line.split(separator)
+    # A title may have any quotes.
+    with suppress(QuoteError, pa.ArrowInvalid):
+        if '"' in line and len(cells) <= MAX_COLUMNS and (block := well_quoted(f"{line}\n".encode(), separator)[0]):
+            width = rows_of(block, separator)[0][1]
+            cells = [column[0].as_py() or "" for column in parse(block, separator, width, range(width))]
+    cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells

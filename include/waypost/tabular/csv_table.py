@@ -7,6 +7,7 @@ from typing import IO
 
 from waypost.store.duck import Duck, quoted
 from waypost.tabular.csv_reader import SURPLUS, CsvReader
+from waypost.tabular.text import PLAINLY, Reading
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,15 @@ class Columns:
 
 
 @contextmanager
-def csv_view(duck: Duck, view: str, stream: IO[bytes], label: str, columns: Columns) -> Iterator[None]:
+def csv_view(
+    duck: Duck, view: str, stream: IO[bytes], label: str, columns: Columns, reading: Reading = PLAINLY
+) -> Iterator[None]:
     """Within the block, one statement can read `view`: the wanted columns, null where empty or absent.
 
     Its column `has_surplus` tells whether a row has a value beyond the header's last column.
     """
     wanted = (*columns.required, *columns.optional)
-    reader = CsvReader(stream, label, wanted)
+    reader = CsvReader(stream, label, wanted, reading)
     header = reader.header
     header.require(label, columns.required, wanted)
     present = [name for name in wanted if name in header.names]

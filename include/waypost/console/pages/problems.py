@@ -20,7 +20,7 @@ from waypost.stops.record import Record
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection
 from waypost.tabular.geojson import read_polygons
-from waypost.tabular.text import read_text
+from waypost.tabular.text import Reading, read_text
 
 router = APIRouter()
 
@@ -89,9 +89,9 @@ def entry(request: Request, entry: int, generation: int | None = None) -> Respon
 @router.get("/problems/border")
 def border() -> Response:
     with resources.reading() as connection:
-        digest = Record.of(_published(connection)).sources["border"].digest
+        source = Record.of(_published(connection)).sources["border"]
     with suppress(RefusedError):
-        return Response(_outline(digest), media_type="application/geo+json")
+        return Response(_outline(source.digest, source.reading), media_type="application/geo+json")
     return Response('{"type": "MultiLineString", "coordinates": []}', media_type="application/geo+json")
 
 
@@ -103,8 +103,8 @@ def as_file(kind: Format, wanted: Wanted) -> Response:
 
 
 @lru_cache(maxsize=1)
-def _outline(digest: str) -> str:
+def _outline(digest: str, reading: Reading) -> str:
     import shapely
 
-    text = read_text(Blobs(Home.from_environment()).intact_path(digest, "the border"), "The border")
+    text = read_text(Blobs(Home.from_environment()).intact_path(digest, "the border"), "The border", reading)
     return str(shapely.to_geojson(read_polygons(text, "The border").simplify(0.0005).boundary))

@@ -62,8 +62,9 @@ document.querySelector("[data-upload]")?.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
   const options = { body: form.querySelector("input").files[0], headers: { "Content-Type": "application/octet-stream" } };
-  post(form.querySelector("button"), form.dataset.upload, options, (answer) =>
-    [answer.new ? `Version ${answer.version} is now the latest.` : `That is version ${answer.version} already.`, ...answer.warnings].join(" "),
+  const query = new URLSearchParams(new FormData(form));
+  post(form.querySelector("button"), `${form.dataset.upload}?${query}`, options, (answer) =>
+    [answer.new ? `Version ${answer.version} is now the latest.` : `That is version ${answer.version} already.`, ...(answer.summary ?? []), ...answer.warnings].join(" "),
   );
 });
 

@@ -1,0 +1,125 @@
+"""What realtime and overrides need of a served schedule: each vendor's ids, and what became of them."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from waypost.config.wiring import ID_MAP, dag_id, output_key
+from waypost.gtfs import calls, ids
+from waypost.gtfs.reader import Feed, open_feed
+from waypost.lifecycle.planning import Source
+from waypost.registry.catalog import Version
+from waypost.registry.context import Registry
+from waypost.store.blobs import Blobs
+from waypost.store.database import Connection, scalar
+from waypost.tabular.csv_reader import CsvReader
+from waypost.tabular.text import PLAINLY, Reading
+
+# {kind: {id: the published id, or None if it was removed}}
+IdMap = dict[str, dict[str, str | None]]
+# Many pipelines meet a new schedule at once, and one reading serves them all.
+_reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    ids: dict[str, frozenset[str]]
+    feed_version: str | None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One feed's part in a pipeline's output. By default that of a feed which nothing has changed."""
+
+    own: Schedule | None = None
+    changed: IdMap = field(default_factory=dict)
+    # For the trips that lost a stop, the cells of all their calls.
+    shortened: dict[str, Any] = field(default_factory=dict)
+    # Empty unless it is merged.
+    prefix: str = ""
+    is_always_prefixed: bool = False
+    is_partial: bool = False
+
+
+def schedule_of(registry: Registry, version: Version) -> Schedule:
+    with _reading[version.asset]:
+        return _schedule(
+            registry.blobs, version.digest, version.asset, version.reading(registry.config.asset(version.asset))
+        )
+
+
+def served_by(registry: Registry, connection: Connection, pipeline: str) -> tuple[Schedule, dict[str, Origin]] | None:
+    """The output, and each of its feeds that is not in it as it came."""
+    query = (
+        "SELECT jsonb_build_array(record -> 'outputs', record -> 'sources', record -> 'vendors',"
+        " record #> '{report,merge}') FROM waypost.heads JOIN waypost.generations ON id = generation"
+        " WHERE heads.job = %s"
+    )
+    if not (found := scalar(connection, query, (dag_id(pipeline),))):
+        return None
+    outputs, sources, vendors, merged = found
+    settings, key, blobs = registry.config.pipelines[pipeline], output_key(pipeline), registry.blobs
+    origins = {}
+    with _reading[key]:
+        id_map = outputs[output_key(pipeline, ID_MAP)]["digest"]
+        for feed in sources.keys() & {*(merged or ()), *_id_maps(blobs, id_map)}:
+            source = Source.model_validate(sources[feed])
+            told = (vendors or {}).get(feed) or {"prefix": settings.prefix_of(feed) * bool(merged)}
+            own = _schedule(blobs, source.digest, feed, source.reading)
+            changed = _id_maps(blobs, id_map).get(feed, {})
+            origins[feed] = Origin(own, changed, _shortened(blobs, source.digest, feed, source.reading, id_map), **told)
+        return _schedule(blobs, outputs[key]["digest"], key, PLAINLY), origins
+
+
+def ids_in(feed: Feed, kind: str) -> frozenset[str]:
+    table, column = ids.DEFINED_IN[kind][0]
+    return frozenset(feed.distinct(f"{table}.txt", column).to_pylist())
+
+
+@lru_cache(maxsize=256)
+def _schedule(blobs: Blobs, digest: str, key: str, reading: Reading) -> Schedule:
+    with open_feed(blobs.intact_path(digest, key), reading) as feed:
+        versions = feed.distinct("feed_info.txt", "feed_version").to_pylist()
+        return Schedule({kind: ids_in(feed, kind) for kind in ids.IN_REALTIME}, next(iter(versions), None))
+
+
+@lru_cache(maxsize=256)
+def _id_maps(blobs: Blobs, digest: str) -> dict[str, IdMap]:
+    maps: dict[str, IdMap] = defaultdict(lambda: defaultdict(dict))
+    with blobs.intact_path(digest, "the id map").open("rb") as stream:
+        for batch in CsvReader(stream, "The id map", ("feed", "kind", "id", "published_id")).batches():
+            for feed, kind, old, new, _ in zip(*(column.to_pylist() for column in batch), strict=True):
+                maps[feed][kind][old] = new
+    return {feed: dict(kinds) for feed, kinds in maps.items()}
+
+
+@lru_cache(maxsize=64)
+def _shortened(blobs: Blobs, digest: str, key: str, reading: Reading, id_map: str) -> dict[str, Any]:
+    removed = [stop for stop, new in _id_maps(blobs, id_map).get(key, {}).get("stop", {}).items() if new is None]
+    if not removed:
+        return {}
+    with open_feed(blobs.intact_path(digest, key), reading) as feed:
+
+        def rows(columns: list[str], by: str, wanted: pa.Array) -> pa.Table:
+            return feed.columns("stop_times.txt", columns, lambda batch: batch.filter(pc.is_in(batch[by], wanted)))
+
+        trips = pc.unique(rows(["trip_id", "stop_id"], "stop_id", pa.array(removed))["trip_id"])
+        table = rows(["trip_id", *calls.COLUMNS], "trip_id", trips).sort_by("trip_id").combine_chunks()
+    shortened, start = {}, 0
+    for trip in pc.value_counts(table["trip_id"]).to_pylist():
+        shortened[trip["values"]] = table, start, trip["counts"]
+        start += trip["counts"]
+    return shortened
+
+
+def calls_of(origin: Origin, trip: str) -> list[calls.Call]:
+    """Those of a trip that lost a stop, as its vendor has them. None for any other."""
+    if trip not in origin.shortened:
+        return []
+    table, start, count = origin.shortened[trip]
+    return calls.calls_of(zip(*table.slice(start, count).select(calls.COLUMNS).to_pydict().values(), strict=True))

@@ -1,0 +1,98 @@
+"""The one CSV parser, which is Arrow's, and what it takes to make people's quotes and ragged rows fit for it."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+MAX_COLUMNS = 1000
+
+
+class QuoteError(ValueError):
+    def __init__(self, offset: int) -> None:
+        self.offset = offset
+
+
+def parse(
+    block: bytes,
+    separator: str,
+    width: int,
+    positions: Sequence[int],
+    on_other_width: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+) -> list[pa.Array]:
+    """These columns, null where empty or beyond the width. Raises ArrowInvalid for a row of another width."""
+    read = [str(position) for position in positions if position < width] or ["0"]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(block),
+        pyarrow.csv.ReadOptions(column_names=[*map(str, range(width))], use_threads=False, block_size=len(block) + 1),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_other_width),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(read, pa.string()),
+            include_columns=read,
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    nothing = pa.nulls(table.num_rows, pa.string())
+    return [table[str(position)].combine_chunks() if position < width else nothing for position in positions]
+
+
+def rows_of(block: bytes, separator: str) -> list[tuple[str, int]]:
+    """Each row's text and width. Arrow hands over the rows that it finds to be of the wrong width, so all are."""
+    rows = []
+
+    def note(row: pyarrow.csv.InvalidRow) -> str:
+        rows.append((row.text, row.actual_columns))
+        return "skip"
+
+    (too_wide,) = parse(block, separator, MAX_COLUMNS + 1, [0], note)
+    return rows + [("-", MAX_COLUMNS + 1)] * len(too_wide)
+
+
+def well_quoted(block: bytes, separator: str) -> tuple[bytes, bytes]:
+    """Whole lines as RFC 4180 has them, and a last row whose quote is still open.
+
+    Spaces around a quoted cell go, and a pair of inner quotes that nobody doubled is text. Others raise QuoteError.
+    """
+    if b'"' not in block or _has_regular_quotes(block, separator):
+        return block, b""
+    pieces: list[bytes] = []
+    done = whole_pieces = whole_bytes = 0
+    for cell in _quoted_cell(separator).finditer(block):
+        gap = block[done : cell.start()]
+        if end := max(gap.rfind(b"\n"), gap.rfind(b"\r")) + 1:
+            pieces.append(gap[:end])
+            whole_pieces, whole_bytes = len(pieces), done + end
+        if cell.lastgroup == "open":
+            return b"".join(pieces[:whole_pieces]), block[whole_bytes:]
+        if cell.lastgroup is None:
+            raise QuoteError(cell.start())
+        text = cell[cell.lastgroup]
+        pieces += gap[end:], b'"', text if cell.lastgroup == "sound" else text.replace(b'"', b'""'), b'"'
+        done = cell.end()
+    return b"".join([*pieces, block[done:]]), b""
+
+
+def _has_regular_quotes(block: bytes, separator: str) -> bool:
+    """Quotes take turns to open and to close, and each has a separator or another quote on its outer side."""
+    text = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    outside = text.take(quotes[::2] - 1).tobytes() + text[1:].take(quotes[1::2]).tobytes()
+    return len(quotes) % 2 == 0 and not outside.translate(None, b'"\r\n' + separator.encode())
+
+
+@cache
+def _quoted_cell(separator: str) -> re.Pattern[bytes]:
+    ends, doubled = re.escape(separator) + r"\r\n", r'[^"]*+(?:""[^"]*+)*+'
+    pattern = rf"""(?<![^{ends}])[ ]*+(?:
+        "(?P<sound>{doubled})"[ ]*(?=[{ends}])
+        | "(?P<paired>(?:[^"\r\n]++|(?<!\w)"[^"\s{ends}][^"\r\n]*+")*?)"[ ]*(?=[{ends}])
+        | (?P<unquoted>"[^"{ends}]*+"[^"{ends}]++)(?=[{ends}])
+        | "(?P<open>{doubled})\Z
+        | "
+    )"""
+    return re.compile(pattern.encode(), re.VERBOSE)

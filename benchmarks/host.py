@@ -19,6 +19,12 @@ from waypost.samples.feeds import Schedule
 from waypost.store.database import scalar
 
 SCHEDULE = Schedule(trips=4000)
+STEP = """
+def label(feeds):
+    for message in feeds.messages.values():
+        for entity in message.entity:
+            entity.id += "!"
+"""
 LATENCIES = """
 SELECT count(*), percentile_disc(ARRAY[0.5, 0.99, 1]) WITHIN GROUP (
     ORDER BY extract(epoch FROM finished_at - last_arrival_at) * 1000 - 500
@@ -51,7 +57,7 @@ def vendor(running):
     return server
 
 
-def config(url, feeds):
+def config(url, feeds, steps):
     text = '[assets.schedule]\n[assets.names]\n[pipelines.plan]\nkind = "schedule"\n'
     text += 'slots = { schedule = "schedule", stop_names = "names" }\n'
     for number in range(feeds // 2):
@@ -60,7 +66,7 @@ def config(url, feeds):
             text += f'[assets."{number}/{feed}"]\nurl = "{url}/{feed}/{number:04}"\n'
             text += 'versioning = "timestamp"\npoll_seconds = 5\n'
             slots += f'slots.{feed} = "{number}/{feed}"\n'
-        text += f'[pipelines.live{number}]\nkind = "realtime"\n{slots}'
+        text += f'[pipelines.live{number}]\nkind = "realtime"\nsteps = {steps}\n{slots}'
     return text
 
 
@@ -82,12 +88,16 @@ def main():
     parser.add_argument("--feeds", type=int, default=200)
     parser.add_argument("--running-trips", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--step", action="store_true", help="give each pipeline a step that edits every entity")
     arguments = parser.parse_args()
     server = vendor(arguments.running_trips)
     multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True).start()
     with tempfile.TemporaryDirectory() as name:
         home, file = Home(Path(name) / "home"), Path(name) / "waypost.toml"
-        file.write_text(config(f"http://127.0.0.1:{server.server_port}", arguments.feeds))
+        file.write_text(
+            config(f"http://127.0.0.1:{server.server_port}", arguments.feeds, ["steps.py:label"] * arguments.step)
+        )
+        file.with_name("steps.py").write_text(STEP)
         SCHEDULE.write(Path(name) / "feed.zip")
         with (
             up(home, file) as (process, url, password),
@@ -99,7 +109,7 @@ def main():
             print(f"Schedule window closed to first task: {delays} s")
             host = [child for child in process.children() if child.cmdline()[-1] == "host"]
             postmaster = psutil.Process(scalar(connection, "SELECT pg_backend_pid()")).parent()
-            groups = {"host": host, "Postgres": [postmaster, *postmaster.children()]}
+            groups = {"host": [*host, *host[0].children()], "Postgres": [postmaster, *postmaster.children()]}
             before, since = (
                 {name: cpu_seconds(group) for name, group in groups.items()},
                 scalar(connection, "SELECT now()"),

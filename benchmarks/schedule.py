@@ -1,6 +1,7 @@
 """Schedule pipelines through `waypost run`: passing one feed through, and merging and editing two."""
 
 import argparse
+import json
 import tempfile
 import time
 import zipfile
@@ -14,9 +15,16 @@ CONFIG = """
 assets."a/schedule" = { url = "a.zip", versioning = "gtfs" }
 assets."b/schedule" = { url = "b.zip", versioning = "gtfs" }
 assets.names.url = "names.csv"
-pipelines.rename = { kind = "schedule", slots = { schedule = "a/schedule", stop_names = "names" } }
+[pipelines.rename]
+kind = "schedule"
+slots = { schedule = "a/schedule", stop_names = "names" }
+validator_memory_gb = 0
+[pipelines.validated]
+kind = "schedule"
+slots = { schedule = "a/schedule", stop_names = "names" }
 [pipelines.merge]
 kind = "schedule"
+validator_memory_gb = 0
 slots = { schedule = ["a/schedule", "b/schedule"], stop_names = "names" }
 remove_routes = ["R1"]
 remove_stops = ["b:S30"]
@@ -48,9 +56,12 @@ def main():
             Schedule(arguments.stop_times // CALLS_PER_TRIP, seed).write(folder / f"{vendor}.zip")
         print(f"Floor, unzipping and zipping one feed: {rezip_seconds(folder / 'a.zip'):.1f} s")
         waypost(home, config, "run", "housekeeping")
-        for pipeline in ("rename", "merge"):
+        # The second time, a merge has its ledger of ids, and the input has been validated.
+        for pipeline in ("rename", "merge", "merge", "validated", "validated"):
             run = run_dag(home, config, f"feed_{pipeline}")
             print(f"{pipeline}: {run.seconds:.1f} s, {run.memory} ({run.breakdown})")
+        status = json.loads(waypost(home, config, "status", "--json").output)
+        print(f"Validated: {status['pipelines']['validated']['last_run']['report']['validation']['validated']}")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,8 @@ def test_whatcoms_bad_days_are_held_and_its_ordinary_changes_pass(waypost, whatc
 
     waypost.push("wta", zipped(between(with_trips(whatcom[2026], 7), "20260614", "20260919")))
     waypost.run("feed_wta")
-    assert (waypost.dataset("feed_wta")["state"], waypost.events("feed_wta")) == ("fresh", ["run"] * 3)
+    assert (waypost.dataset("feed_wta")["state"], waypost.events("feed_wta")) == ("stale", ["run"] * 3)
+    assert waypost.dataset("feed_wta")["reasons"] == ["Its input wta is stale. Its service ended on 2026-09-19."]
     assert "Nothing of feed_wta is held" in waypost("approve", "feed_wta", code=1)
 
 
@@ -99,9 +100,11 @@ def test_a_rollback_moves_the_zip_the_id_map_and_realtime_and_no_poll_undoes_it(
         return server.serve("/ferry", zipped(files))
 
     def served():
+        waypost.push("ferry/rt", realtime('entity { id: "1" vehicle { stop_id: "2" } }'))
         waypost.run("feed_live")
+        unknown = waypost.status()["pipelines"]["live"]["last_run"]["report"]["unknown_stops"]["ids"]
         (entity,) = FeedMessage.FromString(waypost.get("out/live/vehicle_positions")).entity
-        return waypost.get("out/all"), waypost.get("out/all/id_map"), entity.vehicle.stop_id
+        return waypost.get("out/all"), waypost.get("out/all/id_map"), (entity.vehicle.stop_id, unknown)
 
     (waypost.folder / "waypost.toml").write_text(f"""
         assets = {{ "bus/gtfs" = {{}}, names = {{}}, "ferry/rt" = {{}}, "ferry/gtfs".url = "{serve_ferry("2")}" }}
@@ -113,14 +116,13 @@ def test_a_rollback_moves_the_zip_the_id_map_and_realtime_and_no_poll_undoes_it(
         slots = {{ vehicle_positions = "ferry/rt", schedule = {{ asset = "out/all", trigger = false }} }}
     """)
     waypost.push("bus/gtfs", zipped(FEED))
-    waypost.push("ferry/rt", realtime('entity { id: "1" vehicle { stop_id: "2" } }'))
     waypost.run("feed_all")
     good = served()
     serve_ferry("9")
     waypost.run("feed_all")
     waypost.run("feed_all")
     bad = served()
-    assert (good[2], bad[2], good[1] == bad[1]) == ("ferry:2", "2", False)
+    assert (good[2], bad[2], good[1] == bad[1]) == (("ferry:2", []), ("ferry:2", ["ferry:2"]), False)
 
     assert "ferry/gtfs will stay out" in waypost("rollback", "feed_all")
     assert waypost.status()["pipelines"]["live"]["window_open"]

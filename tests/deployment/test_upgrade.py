@@ -5,15 +5,17 @@ import subprocess
 import tarfile
 
 import pytest
+from google.transit.gtfs_realtime_pb2 import FeedMessage
 
 from support.command import Waypost
-from support.feeds import FEED, edited, zipped
+from support.feeds import FEED, column, edited, realtime, unzipped, zipped
 from support.job import table_digests
 from support.linked import LinkedJob, derived_rows
 from support.places import Overture, served
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import DEPLOYMENT
 from waypost.samples.overture_world import QUIET_MONTH
+from waypost.store.blobs import Blobs
 
 RELEASES = {1: "0279315"}
 DAGS = {"stops": "stops_refresh", "places": "places_refresh", "feed_plan": "feed_plan"}
@@ -68,7 +70,8 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
 
     def content():
         feed = connection.execute("SELECT digest FROM waypost.asset_versions WHERE asset = 'out/plan' ORDER BY id DESC")
-        return table_digests(connection), served(connection), derived_rows(connection), feed.fetchone()
+        files = unzipped(Blobs(waypost.home).read(feed.fetchone()[0], "the feed"))
+        return table_digests(connection), served(connection), derived_rows(connection), files
 
     states = []
     for name in ("First", "Second"):
@@ -123,3 +126,30 @@ def test_a_rollback_from_before_the_upgrade_stands(released, waypost, places):
     waypost.run("places_refresh", release=places.overture.latest)
     places.assert_serves()
     assert waypost.dataset("places")["state"] == "fresh"
+
+
+def test_a_released_merge_keeps_its_ids_and_its_windows_1252(released, waypost):
+    def names():
+        return dict(column(unzipped(waypost.get("out/all")), "stops", "stop_id", "stop_name"))
+
+    (waypost.folder / "waypost.toml").write_text("""
+        assets = { "bus/gtfs" = {}, "ferry/gtfs" = {}, "ferry/rt" = {} }
+        pipelines.all = { kind = "schedule", slots.schedule = ["bus/gtfs", "ferry/gtfs"] }
+        pipelines.live = { kind = "realtime", slots = { alerts = "ferry/rt", schedule = "out/all" } }
+    """)
+    ferry = FEED | {"stops.txt": FEED["stops.txt"].replace("Mill", "Fähre").encode("cp1252")}
+    released.push("bus/gtfs", zipped(FEED))
+    released.push("ferry/gtfs", zipped(ferry))
+    released.run("feed_all")
+    before = names()
+    assert before["ferry:2"] == "Fähre"
+
+    waypost.push("ferry/rt", realtime('entity { id: "1" alert { informed_entity { stop_id: "2" } } }'))
+    waypost.run("feed_live")
+    assert (
+        FeedMessage.FromString(waypost.get("out/live/alerts")).entity[0].alert.informed_entity[0].stop_id == "ferry:2"
+    )
+    waypost.push("bus/gtfs", zipped(edited(edited(FEED, "stops.txt", "\n2,", "\n9,"), "stop_times.txt", ",2,", ",9,")))
+    waypost.run("feed_all")
+    assert names() == {"9" if key == "2" else key: name for key, name in before.items()}
+    assert "encoding" in waypost.push("ferry/gtfs", zipped(ferry | {"note.txt": "new"}), code=1)

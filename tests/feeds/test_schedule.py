@@ -212,3 +212,11 @@ def test_real_feeds_come_out_saying_the_same(desk, real_data, name):
         desk.push(key, content)
     desk.run("p")
     assert not desk.push("twin", desk.latest("out/p"))["new"]
+
+
+def test_repeated_calls_and_untimed_ends_are_warnings(desk):
+    files = edited(FEED, "stop_times.txt", "08:20:00,08:20:00,007,3", ",,007,62\nT1,08:10:00,08:10:00,2,2")
+    assert publish(desk, files).report["warnings"] == [
+        "stop_times.txt: 1 rows repeat the trip_id, stop_sequence of another.",
+        "stop_times.txt: 1 trips have no time at their first or last stop.",
+    ]

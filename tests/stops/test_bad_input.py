@@ -3,7 +3,9 @@ import zipfile
 
 import pytest
 
+from support.feeds import column, unzipped, zipped
 from support.http import Answer
+from waypost.config import Config
 from waypost.errors import BadInputError, HeldError, UnreachableError
 from waypost.status import read_status
 
@@ -151,3 +153,30 @@ def test_osm_or_a_source_never_held_must_be_reachable(job):
     job.server.answer("/osm", Answer(504))
     with pytest.raises(UnreachableError, match="ch/osm"):
         job.run()
+
+
+def test_sources_are_read_by_their_assets_encoding_and_feed_path(published):
+    digests, feeds = published.digests(), unzipped(published.bodies["gtfs"])
+    published.serve(
+        "gtfs", zipped({f"{folder}/{name}": body for folder in ("old", "new") for name, body in feeds.items()})
+    )
+    published.serve("atlas", published.bodies["atlas"].decode("utf-8-sig").encode("cp1252"))
+    for role, setting, value in (("atlas", "encoding", "cp1252"), ("gtfs", "feed_path", "new")):
+        with pytest.raises(BadInputError, match=f"ch/{role}: .*asset's {setting}"):
+            published.run()
+        assets = published.config.assets
+        published.config = Config(
+            assets=assets | {f"ch/{role}": assets[f"ch/{role}"].model_copy(update={setting: value})}
+        )
+    assert (published.run()[0], published.digests()) == ("complete", digests)
+
+
+def test_stops_are_stale_once_their_timetable_has_ended(published):
+    week = "service_id,monday,tuesday,start_date,end_date\n"
+    files = unzipped(published.bodies["gtfs"])
+    services = "".join(f"{service},1,0,20200101,20201231\n" for service in set(column(files, "trips", "service_id")))
+    published.serve("gtfs", zipped(files | {"calendar.txt": week + services, "calendar_dates.txt": None}))
+    published.run()
+    assert read_status(published.connection, published.config)["datasets"]["stops"]["reasons"] == [
+        "Its input ch/gtfs is stale. Its service ended on 2020-12-28."
+    ]

@@ -13,6 +13,7 @@ _EXAMPLES = 5
 def check(tables: FeedTables) -> tuple[list[str], list[str]]:
     """The errors and the warnings. Raises BadInputError if a core file is missing."""
     require_files(tables.files())
+    tables.duck.execute(tables.sql("feeds/odd_trips"))
     return (
         [*_dangling(tables), *_empty_references(tables), *_timezones(tables)],
         [*_repeated_keys(tables), *_untimed_ends(tables)],
@@ -62,15 +63,12 @@ def _repeated_keys(tables: FeedTables) -> Iterator[str]:
         if key:
             listed = ", ".join(map(quoted, key))
             keyed = f"FROM {tables.name(table)} WHERE coalesce({listed}) NOT NULL"
+            if table == "stop_times":
+                keyed += " AND trip_id IN (SELECT trip_id FROM work.odd_trips WHERE may_repeat)"
             if count := tables.duck.value(f"SELECT count(*) - count(DISTINCT ({listed})) {keyed}"):
                 yield f"{table}.txt: {count:,} rows repeat the {', '.join(key)} of another."
 
 
 def _untimed_ends(tables: FeedTables) -> Iterator[str]:
-    times = [name for name in tables.columns()["stop_times"] if name in spec.TIMES]
-    timed = f"coalesce({', '.join(times)}) NOT NULL" if times else "false"
-    order = "try_cast(stop_sequence AS DOUBLE)"
-    is_timed = f"arg_min({timed}, {order}) AND arg_max({timed}, {order})"
-    query = f"SELECT trip_id FROM stop_times GROUP BY 1 HAVING NOT ({is_timed})"
-    if count := tables.duck.value(f"SELECT count(*) FROM ({query})"):
+    if count := tables.duck.value("SELECT count(*) FROM work.odd_trips WHERE has_untimed_end"):
         yield f"stop_times.txt: {count:,} trips have no time at their first or last stop."

@@ -1,5 +1,6 @@
 """The name under which each feed's ids are published. A ledger of all earlier names keeps them stable."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,26 +79,22 @@ def assign(duck: Duck, vendors: Sequence[Vendor], joins_zones: bool = True) -> l
 
 def renamed(vendor: Vendor) -> dict[str, str]:
     """By table, if it may change: its columns with their published ids, to SELECT."""
-    duck, mentions = vendor.tables.duck, vendor.tables.mentions()
-    changed = {
-        kind for (kind,) in duck.execute("SELECT DISTINCT kind FROM work.renames WHERE source = ?", vendor.number)
-    }
-    for kind in changed:
-        for name in ("id", "published_id"):
-            rows = f"FROM work.renames WHERE source = {vendor.number} AND kind = {literal(kind)} ORDER BY id"
-            duck.execute(f"CREATE TYPE work.{name}_{kind}_{vendor.number} AS ENUM (SELECT {name} {rows})")
-    cells: dict[str, dict[str, str]] = {}
-    for mention in mentions:
-        if mention.kind in changed:
-            # A lookup that, unlike a join, keeps the rows in order without sorting them.
-            column, types = quoted(mention.column), f"{mention.kind}_{vendor.number}"
-            place = f"enum_code(try_cast({column} AS work.id_{types}))::BIGINT + 1"
-            new = f"CASE WHEN {mention.condition} THEN enum_range(NULL::work.published_id_{types})[{place}] END"
-            of_table = cells.setdefault(mention.table, {})
-            of_table[column] = f"coalesce({new}, {of_table.get(column, column)})"
+    duck, lookups = vendor.tables.duck, defaultdict[str, list[tuple[str, str, str]]](list)
+    duck.run("feeds/naming/ways", source=vendor.number)
+    for nth, (kind, before, after) in enumerate(duck.execute("SELECT DISTINCT kind, before, after FROM work.ways")):
+        # Unlike a join, a cast to an ENUM finds an id without disturbing the order of the rows.
+        name, way = f"work.renamed_{vendor.number}_{nth}", ", ".join(map(literal, (kind, before, after)))
+        duck.execute(f"CREATE TYPE {name} AS ENUM (SELECT id FROM work.ways WHERE (kind, before, after) = ({way}))")
+        lookups[kind].append((name, literal(before), literal(after)))
+    cases: dict[str, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+    for mention in vendor.tables.mentions():
+        column = quoted(mention.column)
+        for name, before, after in lookups[mention.kind]:
+            is_renamed = f"{mention.condition} AND try_cast({column} AS {name}) NOT NULL"
+            cases[mention.table][column] += f" WHEN {is_renamed} THEN concat({before}, {column}, {after})"
     return {
-        table: f"* REPLACE ({', '.join(f'{new} AS {column}' for column, new in replaced.items())})"
-        for table, replaced in cells.items()
+        table: f"* REPLACE ({', '.join(f'CASE{whens} ELSE {name} END AS {name}' for name, whens in found.items())})"
+        for table, found in cases.items()
     }
 
 

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from waypost.config import PipelineConfig
@@ -59,11 +60,11 @@ class ScheduleBuilder:
     def build(self, served_feeds: Sequence[Version]) -> Built:
         """`served_feeds` are those that the served output was built from."""
         pipeline, notes, duck = self.pipeline, self.notes, self.duck
-        validation, sources = Validation(self.registry, pipeline.validator_memory_gb, notes), {}
+        validation, feeds = Validation(self.registry, pipeline.validator_memory_gb, notes), self._versions("schedule")
         with self.opened:
-            for number, version in enumerate(self._versions("schedule")):
-                sources[version.asset] = source = self.load(version, f"feed{number}" if number else "main", notes)
-                validation.add_input(version.asset, version.digest, self.registry.file_of(version)[1], source)
+            sources = self._load_all(feeds)
+            for version in feeds:
+                validation.add_input(version, sources[version.asset])
             tables = next(iter(sources.values()))
             vendors = self._merge(sources, served_feeds)
             self._correct(tables)
@@ -98,16 +99,32 @@ class ScheduleBuilder:
         return Built(duck.scratch / "feed.zip", id_map, naming.write_ledger(duck) if vendors else None, told)
 
     def load(self, version: Version, schema: str, notes: Notes) -> FeedTables:
-        tables = FeedTables(self.duck, schema)
-        try:
-            feed = self.opened.enter_context(open_feed(*self.registry.file_of(version)))
-            for text in tables.load(feed):
-                notes.warn("csv", version.asset, text)
-            service = version.facts["service"] if "service" in version.facts else service_days(feed)
-        except BadInputError as error:
-            raise BadInputError(f"{version.asset}: {error}") from None
-        notes.profiles[version.asset] = profile_of(tables, service)
-        return tables
+        with self.duck.beside() as duck:
+            tables = FeedTables(duck, schema)
+            try:
+                feed = self.opened.enter_context(open_feed(*self.registry.file_of(version)))
+                for text in tables.load(feed):
+                    notes.warn("csv", version.asset, text)
+                service = version.facts["service"] if "service" in version.facts else service_days(feed)
+            except BadInputError as error:
+                raise BadInputError(f"{version.asset}: {error}") from None
+            notes.profiles[version.asset] = profile_of(tables, service)
+        return replace(tables, duck=self.duck)
+
+    def _load_all(self, feeds: Sequence[Version]) -> dict[str, FeedTables]:
+        """Side by side, since parsing one keeps only one core busy. The first is where the others will be added."""
+        self.duck.execute("CREATE SCHEMA work")
+        schemas, apart = ["main", *(f"feed{number}" for number in range(1, len(feeds)))], [Notes() for _ in feeds]
+        threads = self.duck.value("SELECT current_setting('threads')")
+        # DuckDB's own would only wait for the parsers.
+        self.duck.execute(f"SET threads = {1 if len(feeds) > 1 else threads}")
+        with ThreadPoolExecutor(threads) as pool:
+            loaded = list(pool.map(self.load, feeds, schemas, apart))
+        self.duck.execute(f"SET threads = {threads}")
+        for notes in apart:
+            self.notes.findings += notes.findings
+            self.notes.profiles |= notes.profiles
+        return {version.asset: tables for version, tables in zip(feeds, loaded, strict=True)}
 
     def _versions(self, slot: str) -> list[Version]:
         return slot_versions(self.connection, self.registry.config, self.run, slot)

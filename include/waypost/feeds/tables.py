@@ -30,7 +30,7 @@ class FeedTables:
     _columns: dict[str, list[str]] | None = None
 
     def __post_init__(self) -> None:
-        self.duck.execute(f"CREATE SCHEMA IF NOT EXISTS {self.schema}; CREATE SCHEMA IF NOT EXISTS work")
+        self.duck.execute(f"CREATE SCHEMA IF NOT EXISTS {self.schema}")
 
     def name(self, table: str) -> str:
         return f"{self.schema}.{quoted(table)}"

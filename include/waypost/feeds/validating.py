@@ -2,18 +2,18 @@
 
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
+from importlib import metadata
 from typing import Literal
 
 from waypost import clock
 from waypost.feeds.notes import Notes
 from waypost.feeds.tables import FeedTables
-from waypost.gtfs.validation import Notices, NotValidatedError, validate_files
+from waypost.gtfs.validation import Notices, NotValidatedError, TooLargeToValidateError, validate_files
 from waypost.lifecycle.checks import Finding
+from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
-from waypost.registry.inspection import remembered
+from waypost.registry.inspection import Facts, remembered
 from waypost.store.digests import fingerprint
-from waypost.tabular.text import Reading
 
 _Rule = tuple[str, str | None, str | None]
 # After one of these in a file, the rules that need that file are not applied.
@@ -37,18 +37,25 @@ class Validation:
     # None for one that gtfs-guru could not judge.
     inputs: dict[str, list[Notices] | None] = field(default_factory=dict)
 
-    def add_input(self, key: str, digest: str, reading: Reading, tables: FeedTables) -> None:
+    def add_input(self, version: Version, tables: FeedTables) -> None:
         """As it is read, so that a folder or a separator hides nothing."""
         if not self.memory_gb:
             return
-        rules = fingerprint(version("gtfs-guru"), vars(reading), clock.today())
+        key, reading = version.asset, self.registry.file_of(version)[1]
+        rules = fingerprint(metadata.version("gtfs-guru"), vars(reading), clock.today(), self.memory_gb)
+
+        def examine() -> Facts:
+            try:
+                return {"notices": [*map(asdict, self._of(tables))]}
+            except TooLargeToValidateError as error:
+                return {"refusal": str(error)}
+
         try:
-            found = remembered(self.registry, digest, rules, lambda: {"notices": [*map(asdict, self._of(tables))]})
+            found = remembered(self.registry, version.digest, rules, examine)
         except NotValidatedError as error:
-            self.inputs[key] = None
-            self.notes.warn("not_validated", key, str(error))
-        else:
-            self.inputs[key] = [Notices(**notices) for notices in found["notices"]]
+            found = {"refusal": str(error)}
+        self.notes.warn("not_validated", key, found.get("refusal"))
+        self.inputs[key] = None if "refusal" in found else [Notices(**notices) for notices in found["notices"]]
 
     def judge(self, tables: FeedTables, is_input: bool) -> list[str]:
         """Returns the errors that the pipeline has introduced. `is_input` says that it changed nothing."""

@@ -6,9 +6,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+
+import psutil
 
 from waypost.errors import RefusedError
 from waypost.gtfs.reader import SPEC_FILES, Feed
@@ -17,10 +20,15 @@ from waypost.gtfs.writer import Member
 # It needs about nine times a feed's text. Below this many, trying would only waste time.
 _LEAST_TIMES_THE_TEXT = 5
 _PATIENCE_SECONDS = 1800
+_WATCH_SECONDS = 0.01
 
 
 class NotValidatedError(RefusedError):
     """gtfs-guru gave no answer."""
+
+
+class TooLargeToValidateError(NotValidatedError):
+    """It would give none the next time either."""
 
 
 @dataclass(frozen=True)
@@ -64,22 +72,30 @@ def misplaced(feed: Feed) -> list[Notices]:
 
 
 def _run(feed: str, day: date, memory_gb: float) -> list[Notices]:
-    command = [sys.executable, "-P", "-m", "waypost.gtfs.validator", feed, day.isoformat(), str(int(memory_gb * 1e9))]
-    try:
-        ended = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE_SECONDS, check=False)
-    except subprocess.TimeoutExpired:
-        raise NotValidatedError(f"gtfs-guru did not finish within {_PATIENCE_SECONDS} s.") from None
-    if ended.returncode < 0 or (ended.returncode and "memory" in ended.stderr.lower()):
-        raise _too_large(memory_gb)
-    if ended.returncode:
-        raise NotValidatedError(f"gtfs-guru failed: {ended.stderr.strip().rpartition(chr(10))[2][:300]}")
-    found = [Notices(**group) for group in json.loads(ended.stdout)]
-    # It reports its own failures, such as having no room for a thread, as if they were the feed's.
+    """It is watched, because a limit on address space would stop it at half the memory."""
+    command = [sys.executable, "-P", "-m", "waypost.gtfs.validator", feed, day.isoformat(), str(_PATIENCE_SECONDS)]
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    printed, complaint = process.communicate(timeout=_WATCH_SECONDS)
+                    break
+                with suppress(psutil.NoSuchProcess):
+                    if process.memory_info().rss > memory_gb * 1e9:
+                        raise _too_large(memory_gb)
+        finally:
+            if process.returncode is None:
+                process.kill()
+    if process.returncode:
+        cause = complaint.strip().rpartition("\n")[2][:300] or f"it ended with code {process.returncode}."
+        raise NotValidatedError(f"gtfs-guru failed: {cause}")
+    found = [Notices(**group) for group in json.loads(printed)]
+    # It reports its own failures as if they were the feed's.
     for notices in found:
         if notices.code.startswith(("runtime_exception", "thread_execution", "i_o_error")):
-            raise NotValidatedError(f"gtfs-guru failed within {memory_gb:g} GB of memory: {notices.examples[0]}.")
+            raise NotValidatedError(f"gtfs-guru failed: {notices.examples[0]}.")
     return found
 
 
 def _too_large(memory_gb: float) -> NotValidatedError:
-    return NotValidatedError(f"It is too large for gtfs-guru to validate within {memory_gb:g} GB of memory.")
+    return TooLargeToValidateError(f"It is too large for gtfs-guru to validate within {memory_gb:g} GB of memory.")

@@ -1,7 +1,7 @@
-"""The process in which gtfs-guru runs: `python -m waypost.gtfs.validator FEED DAY BYTES` prints its notices as JSON."""
+"""The process in which gtfs-guru runs: `python -m waypost.gtfs.validator FEED DAY SECONDS` prints JSON."""
 
 import json
-import resource
+import signal
 import sys
 from typing import Any
 
@@ -10,9 +10,8 @@ import gtfs_guru
 _EXAMPLES = 5
 
 
-def main(feed: str, day: str, memory_bytes: str) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_DATA, (int(memory_bytes), resource.getrlimit(resource.RLIMIT_DATA)[1]))
+def main(feed: str, day: str, seconds: str) -> None:
+    signal.alarm(int(seconds))
     groups: dict[tuple[str | None, ...], dict[str, Any]] = {}
     for notice in gtfs_guru.validate(feed, date=day).notices:
         if notice.severity == "INFO":

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.local.postgres import PORT, USER, PrivatePostgres
 from waypost.paths import DEPLOYMENT, Home, config_path
@@ -24,6 +24,9 @@ from waypost.services.commands import INSIDE_AIRFLOW
 from waypost.store.database import Connection, Database, is_locked, scalar
 from waypost.store.digests import fingerprint
 from waypost.store.files import as_json, file_lock, replace_file, try_lock
+
+if TYPE_CHECKING:
+    from waypost.config import Config
 
 DATABASE_VARIABLE = "AIRFLOW_CONN_WAYPOST_DB"
 METADATA_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
@@ -181,7 +184,7 @@ def server_url(home: Home) -> str | None:
     return (server_lock(home).read_text() or None) if is_serving(home) else None
 
 
-def catch_up_with_airflow(deployment: Deployment, connection: Connection, config: Config) -> None:
+def catch_up_with_airflow(deployment: Deployment, connection: Connection, config: "Config") -> None:
     """As the host does every few seconds. Another deployment's host knows better than a private Airflow here."""
     from waypost.orchestration.airflow_internals import copy_states
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
@@ -12,8 +12,10 @@ from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.paths import sql_file
 from waypost.registry import alerts, catalog, windows
-from waypost.registry.context import Registry
 from waypost.store.database import Connection, scalar
+
+if TYPE_CHECKING:
+    from waypost.registry.context import Registry
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ def slot_versions(connection: Connection, config: Config, run: PipelineRun, slot
     ]
 
 
-def all_slot_files(registry: Registry, connection: Connection, run: PipelineRun) -> dict[str, list[Path]]:
+def all_slot_files(registry: "Registry", connection: Connection, run: PipelineRun) -> dict[str, list[Path]]:
     return {
         slot: [registry.file_of(version)[0] for version in slot_versions(connection, registry.config, run, slot)]
         for slot in run.slots

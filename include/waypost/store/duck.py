@@ -53,6 +53,12 @@ class Duck:
         self.set(**variables)
         self.execute(sql_file(script))
 
+    @contextmanager
+    def beside(self) -> Iterator["Duck"]:
+        """The same database, for another thread."""
+        with self.connection.cursor() as cursor:
+            yield Duck(cursor, self.scratch)
+
     def arrow(self, query: str) -> pa.Table:
         return self.connection.sql(query).to_arrow_table()
 

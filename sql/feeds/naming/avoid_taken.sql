@@ -8,7 +8,9 @@ WHERE published_id <> id
             WHERE (taken.kind, taken.published_id) = (own.kind, own.published_id) AND (taken.feed, taken.id) <> (own.feed, own.id)
         )
         OR EXISTS (
-            FROM work.proposed AS other WHERE (other.kind, other.published_id) = (own.kind, own.published_id) AND other.id > own.id
+            FROM work.proposed AS other
+            WHERE ends_with(other.published_id, '~')
+                AND (other.kind, other.published_id) = (own.kind, own.published_id) AND other.id > own.id
         )
         OR EXISTS (
             FROM work.ids

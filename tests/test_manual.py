@@ -6,7 +6,7 @@ import pytest
 from waypost.console.markdown import render_markdown
 from waypost.paths import DEPLOYMENT
 
-PAGES = [DEPLOYMENT / "README.md", *sorted((DEPLOYMENT / "docs").rglob("*.md"))]
+PAGES = [DEPLOYMENT / "README.md", DEPLOYMENT / "CHANGELOG.md", *sorted((DEPLOYMENT / "docs").rglob("*.md"))]
 
 
 def test_a_placeholder_shows_its_value_as_text_or_a_dash_and_stays_in_code():
@@ -23,5 +23,5 @@ def test_every_link_leads_to_a_page_and_its_heading(page):
         name, _, anchor = unescape(link).partition("#")
         target = (page.parent / name).resolve() if name else page
         assert target.is_file(), link
-        assert target == PAGES[0] or target.is_relative_to(DEPLOYMENT / "docs"), link
+        assert target in PAGES or target.is_relative_to(DEPLOYMENT / "docs"), link
         assert not anchor or f'id="{anchor}"' in render_markdown(target.read_text(), {}), link

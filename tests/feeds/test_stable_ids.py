@@ -68,3 +68,12 @@ def test_a_vendor_under_a_new_key_is_held_until_it_says_whose_ids_it_has(desk):
         desk.run("p")
     configure(desk, ["coach/s", "ferry/s"], 'formerly = "bus/s"')
     assert desk.run("p").outputs["out/p"] == first.outputs["out/p"]
+
+
+def test_a_lost_ledger_holds_the_next_result(desk):
+    desk.merged(FEED, FERRY)
+    desk.registry.blobs.delete(desk.query("SELECT digest FROM waypost.id_ledgers")[0][0])
+    with pytest.raises(HeldError, match="ledger of ids is lost"):
+        desk.merged(renumbered(FEED), FERRY)
+    desk.approve("p")
+    assert names(desk.files("p"))["b:2"] == "Pier"

@@ -33,6 +33,8 @@ from waypost.store.duck import Duck, literal, quoted
 
 log = logging.getLogger(__name__)
 
+_LEDGER_LOST = Finding("error", "ledger_lost", "The ledger of ids is lost, so some ids may have changed. Compare them.")
+
 
 @dataclass
 class Built:
@@ -136,13 +138,14 @@ class ScheduleBuilder:
             self.connection, "SELECT digest FROM waypost.id_ledgers WHERE pipeline = %s", (self.run.pipeline,)
         )
         former_keys = {key: former for key in sources if (former := config.asset(key).formerly)}
-        if ledger:
+        if ledger and self.registry.blobs.is_intact(ledger):
             naming.read_ledger(duck, self.registry.blobs.intact_path(ledger, "the ledger of ids"), former_keys)
-        elif not self.pipeline.renames_ids:
+        elif not (ledger or self.pipeline.renames_ids):
             naming.keep_all(next(iter(sources.values())), bool(self.pipeline.removals))
             return []
         else:
             self._adopt_served_ids(served_feeds, {former: key for key, former in former_keys.items()})
+            self.notes.findings += [_LEDGER_LOST] * bool(ledger)
         vendors = self._as_vendors(sources)
         self.notes.report["merge"] = merge.merge(vendors, self.notes)
         return vendors

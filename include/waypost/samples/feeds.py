@@ -40,7 +40,7 @@ class Schedule:
             ),
             "stops": (
                 "stop_id,stop_name,stop_lat,stop_lon",
-                (f"S{stop},Stop {stop},{random.uniform(46, 47):.6f},{random.uniform(7, 9):.6f}" for stop in stops),
+                (f"S{stop},Stop {stop},{_position(stop, random)}" for stop in stops),
             ),
             "routes": (
                 "route_id,agency_id,route_short_name,route_type",
@@ -86,6 +86,13 @@ class Schedule:
                 yield f"{name},{times[second]},{times[second + 20]},S{stop},{place},0,{metres:.1f},{place % 2}"
                 share = random.random()
                 second, metres = second + 60 + int(share * 120), metres + 300 + share * 500
+
+
+def _position(stop: int, random: Random) -> str:
+    """To and fro across the country, so that a bus can make it to the next one."""
+    row, place = divmod(stop, 300)
+    lat, lon = 46 + row / 250, 7 + (299 - place if row % 2 else place) / 200
+    return f"{lat + random.random() / 1000:.6f},{lon + random.random() / 1000:.6f}"
 
 
 def _trip_id(trip: int) -> str:

@@ -220,9 +220,13 @@ def test_a_rezipped_real_feed_is_one_version_and_an_incomplete_one_is_refused(si
 
 def test_a_run_that_is_marked_as_failed_shows_and_alerts(site):
     site.qa.settled(1)
-    run = site.up.api.post(f"{site.qa.dag}/dagRuns", {"logical_date": None})
-    wait_for(lambda: site.up.waypost.dataset("feed_schedule-qa")["state"] == "running")
-    site.up.api.client.patch(site.qa.path(run), json={"state": "failed"}).raise_for_status()
+    # The run cannot get past its plan meanwhile.
+    with site.connection.transaction():
+        site.connection.execute("SELECT FROM waypost.heads WHERE job = 'feed_schedule-qa' FOR UPDATE")
+        run = site.up.api.post(f"{site.qa.dag}/dagRuns", {"logical_date": None})
+        wait_for(lambda: site.up.waypost.dataset("feed_schedule-qa")["state"] == "running")
+        site.up.api.client.patch(site.qa.path(run), json={"state": "failed"}).raise_for_status()
+    site.qa.settled(1)
     site.assert_state("failed", "Its last run failed")
     assert site.up.waypost.status()["pipelines"]["schedule-qa"]["last_run"]["state"] == "failed"
     assert [run["dag_run_id"] in text for text in site.up.waypost.alerts("run_failed")] == [True]

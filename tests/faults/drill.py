@@ -92,7 +92,9 @@ class Drill:
             self.saboteur.done["hold, approve and roll back"] += 1
 
         def rest(dag):
-            self._see_through(dag, self.up.api.post(f"dags/{dag}/dagRuns", {"logical_date": None}))
+            run = self._see_through(dag, self.up.api.post(f"dags/{dag}/dagRuns", {"logical_date": None}))
+            self._clear_tasks(dag, run, CLEARS[:2], is_current=True)
+            self.previous[dag] = run
             assert self._told(dag)["state"] == "rolled_back"
 
         with ThreadPoolExecutor(len(DATASETS)) as pool:

@@ -103,10 +103,12 @@ def test_every_fault_on_every_task(drill):
         connection.execute("UPDATE waypost.fetches SET finished_at = finished_at - interval '5 days'")
     drill.round("nothing", replayed_day=clock.today() - timedelta(days=4))
     drill.round("everything")
-    assert {task: kinds for task, kinds in saboteur.waiting.items() if kinds} == {}
+    resting = "stops_refresh", "up_to_date"
+    assert [task for task, kinds in saboteur.waiting.items() if kinds] == [resting]
     # Once more, on the steps that hold, and on those that find a rollback standing.
     saboteur.plan([(*task, kind) for task in drill.every_task() for kind in saboteur.kinds if kind in WHILE_RUNNING])
     drill.doubtful_round()
     drill.round("everything")
+    assert saboteur.waiting[resting] == []
     drill.crowded_round()
     drill.assert_nothing_is_lost_or_left()

@@ -70,6 +70,7 @@ class Feed:
             return
         with self.open(name) as stream:
             reader = self._reader(name, stream)
+            reader.header.require(reader.label, spec.CORE_COLUMNS.get(name.removesuffix(".txt"), ()))
             yield CsvFile(reader, [*_unique(reader.header.names), SURPLUS])
 
     def columns(
@@ -109,12 +110,8 @@ class Feed:
             return not stream.read(4096).strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n,;") and not stream.read(1)
 
     def _reader(self, name: str, stream: IO[bytes]) -> CsvReader:
-        table = name.removesuffix(".txt")
-        reader = CsvReader(
-            stream, f"GTFS {name}", spec.TABLES[table].columns if name in SPEC_FILES else (), self.reading
-        )
-        reader.header.require(reader.label, spec.CORE_COLUMNS.get(table, ()))
-        return reader
+        known = spec.TABLES[name.removesuffix(".txt")].columns if name in SPEC_FILES else ()
+        return CsvReader(stream, f"GTFS {name}", known, self.reading)
 
     def _is_table(self, name: str) -> bool:
         if name in SPEC_FILES or not name.lower().endswith(".txt"):

@@ -88,6 +88,11 @@ def last(connection: Connection, dag_id: str) -> Run | None:
         return cursor.execute(query, (dag_id, REPLAY)).fetchone()
 
 
+def is_replay(connection: Connection, key: Key) -> bool:
+    query = "SELECT branch = %s FROM waypost.runs WHERE (dag_id, run_id) = (%s, %s)"
+    return bool(scalar(connection, query, (REPLAY, key.dag_id, key.run_id)))
+
+
 def running(connection: Connection, dag_id: str) -> dict[Key, str | None]:
     """Each with the error that it is about to try again after."""
     query = "SELECT run_id, attempt, error FROM waypost.runs WHERE dag_id = %s AND state = 'running'"

@@ -22,6 +22,12 @@ Query = Callable[[str], Sequence[Any]]
 # The shortcuts of `waypost run` apply only to the release that they were tested with. Any other runs a little slower.
 TESTED_RELEASE = "3.4.1"
 _UNFINISHED = "state IN ('queued', 'running')"
+# Marking a run that has a teardown only ends its tasks. Airflow then finds the last one skipped, and calls that success.
+_WAS_CUT_SHORT = """state = 'success' AND (
+    SELECT bool_or(task_id = 'announce' AND state = 'skipped')
+        AND bool_or(task_id = 'announce' AND try_number = 0 OR task_id <> 'clean_up' AND state = 'failed')
+    FROM task_instance WHERE (dag_id, run_id) = (dag_run.dag_id, dag_run.run_id)
+)"""
 
 
 def query_airflow(statement: str) -> Sequence[Any]:
@@ -47,12 +53,14 @@ def copy_states(connection: Connection, config: Config, query: Query = query_air
         open_runs |= {(key.dag_id, key.run_id): key for key in runs.running(connection, found)}
         wanted += [f"id = {last_id:d}"] if last_id else []
     wanted += [f"(dag_id, run_id) = ({_listed(pair)})" for pair in open_runs]
-    columns = "dag_id, run_id, clear_number, state, end_date, triggered_by"
-    for found, run_id, attempt, state, ended_at, by in (
+    columns = f"dag_id, run_id, clear_number, state, end_date, triggered_by, {_WAS_CUT_SHORT}"
+    for found, run_id, attempt, state, ended_at, by, was_cut_short in (
         query(f"SELECT {columns} FROM dag_run WHERE {' OR '.join(wanted)}") if wanted else ()
     ):
         key = runs.Key(found, run_id, attempt)
         open_runs.pop((found, run_id), None)
+        if was_cut_short and not (by_dag[found].unconfigured_because or runs.is_replay(connection, key)):
+            state = "failed"
         if state == "success":
             by_dag[found].end_run(connection, key, "succeeded", at=ended_at)
         elif state == "failed":

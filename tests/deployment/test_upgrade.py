@@ -27,7 +27,7 @@ MINE = """
     GRANT USAGE ON SCHEMA stops, places TO reader;
     GRANT SELECT ON ALL TABLES IN SCHEMA public, stops, places TO reader
 """
-READ = "SELECT mine.*, EXISTS (TABLE stops.atlas_stops), EXISTS (FROM places.search('Café', 8, 47)) FROM mine"
+READ = "SELECT mine.*, EXISTS (TABLE stops.atlas_stops), EXISTS (SELECT FROM places.search('Café', 8, 47)) FROM mine"
 
 pytestmark = pytest.mark.long
 

@@ -9,6 +9,7 @@ import pytest
 from support.feeds import column
 from support.meaning import Meaning
 from support.random_feeds import random_feed
+from waypost.errors import BadInputError
 
 PACIFIC = (
     "caltrain-2023",
@@ -37,8 +38,15 @@ def test_each_remaining_trip_keeps_its_stops_times_dates_and_fare(desk, seed):
         "trips": random.sample(column(whole.files, "trips", "trip_id"), 1),
         "services": random.sample(column(whole.files, "calendar", "service_id"), len(feeds) // 3),
     }
-    desk.merged(*feeds, settings="".join(f"remove_{kind} = {json.dumps(keys)}\n" for kind, keys in named.items()))
-    reduced = Meaning(desk.files("p"))
+    settings = "".join(f"remove_{kind} = {json.dumps(keys)}\n" for kind, keys in named.items())
+    try:
+        reduced = Meaning(desk.merged(*feeds, settings=settings))
+        assert new_errors(desk.last("p")) == []
+    except BadInputError as error:
+        # Then no trip may have been meant to stay.
+        reduced = Meaning({})
+        if "lacks trips.txt" not in str(error):
+            raise
     merged_trips, left = ({trip["trip_headsign"]: trip for trip in one.rows("trips")} for one in (whole, reduced))
 
     for own in map(Meaning, feeds):
@@ -61,7 +69,7 @@ def test_each_remaining_trip_keeps_its_stops_times_dates_and_fare(desk, seed):
                 for end in (0, -1):
                     expected["times"][end] = [start + 60 * int(kept[end]["stop_sequence"]) for start in first]
                 assert found == expected
-    assert (left, new_errors(desk.last("p"))) == ({}, [])
+    assert left == {}
 
 
 @pytest.mark.long

@@ -22,7 +22,7 @@ Query = Callable[[str], Sequence[Any]]
 # The shortcuts of `waypost run` apply only to the release that they were tested with. Any other runs a little slower.
 TESTED_RELEASE = "3.4.1"
 _UNFINISHED = "state IN ('queued', 'running')"
-# Marking a run that has a teardown only ends its tasks. Airflow then finds the last one skipped, and calls that success.
+# Marking a run that has a teardown only ends its tasks. Airflow finds the last one skipped, and calls that success.
 _WAS_CUT_SHORT = """state = 'success' AND (
     SELECT bool_or(task_id = 'announce' AND state = 'skipped')
         AND bool_or(task_id = 'announce' AND try_number = 0 OR task_id <> 'clean_up' AND state = 'failed')

@@ -1,6 +1,7 @@
 """A DuckDB session with bounded memory, where the bulk work happens."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ MEMORY_LIMIT = "900MB"
 # Each thread needs its own buffers out of the memory limit.
 MAX_THREADS = 4
 _REJECTION = "waypost rejects: "
+# A connection refuses a second call at once, even one for a cursor.
+_opening = threading.Lock()
 
 
 def quoted(identifier: str) -> str:
@@ -56,7 +59,9 @@ class Duck:
     @contextmanager
     def beside(self) -> Iterator["Duck"]:
         """The same database, for another thread."""
-        with self.connection.cursor() as cursor:
+        with _opening:
+            cursor = self.connection.cursor()
+        with cursor:
             yield Duck(cursor, self.scratch)
 
     def arrow(self, query: str) -> pa.Table:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from waypost.config import PipelineConfig
@@ -111,7 +111,8 @@ class ScheduleBuilder:
             except BadInputError as error:
                 raise BadInputError(f"{version.asset}: {error}") from None
             notes.profiles[version.asset] = profile_of(tables, service)
-        return replace(tables, duck=self.duck)
+        tables.duck = self.duck
+        return tables
 
     def _load_all(self, feeds: Sequence[Version]) -> dict[str, FeedTables]:
         """Side by side, since parsing one keeps only one core busy. The first is where the others will be added."""

@@ -177,3 +177,24 @@ def test_two_real_vendors_add_no_error_under_the_realtime_validator(desk, real_d
     for role, kind in roles.items():
         (tmp_path / f"{role}.pb").write_bytes(desk.latest(f"out/live/{kind}"))
     assert errors(tmp_path / "out.zip", {role: tmp_path / f"{role}.pb" for role in roles}) <= errors(schedule, captures)
+
+
+def test_a_vendor_without_a_schedule_or_an_agency_id_still_speaks_only_for_itself(desk):
+    desk.configure(f"""{FOLLOWING}[assets."a/schedule"]\n[assets."b/schedule"]\n[pipelines.p]\nkind = "schedule"
+        slots.schedule = {{ asset = ["a/schedule", "b/schedule"], required = false }}""")
+    desk.push("a/schedule", FEED)
+    desk.run("p")
+    alert = 'entity { id: "1" alert { informed_entity { route_id: "R1" } informed_entity { route_type: 3 } } }'
+    assert 'route_id: "b:R1"' in published(desk, "alerts", b=alert)[0]
+    anonymous = edited(edited(FERRY, "agency.txt", "\nA,", "\n,"), "routes.txt", ",A,", ",,")
+    desk.push("b/schedule", anonymous)
+    desk.run("p")
+    assert 'agency_id: "b:agency" route_type: 3' in published(desk, "alerts")[0]
+
+
+def test_an_id_that_is_not_text_holds_up_nothing(desk):
+    desk.merged(FEED, FERRY, settings=f'remove_stops = ["1"]\n{FOLLOWING}')
+    update = 'entity { id: "QQ" trip_update { trip { trip_id: "QQ" } vehicle { id: "QQ" } } }'
+    for vendor in "ab":
+        desk.push(f"{vendor}/rt", realtime(update + VEHICLE).replace(b"QQ", b"\xe9\xff"))
+    assert desk.run("live").report["entities"] == {"trip_updates": 2, "vehicle_positions": 2, "alerts": 0}

@@ -59,7 +59,7 @@ def _follow(entity: Any, vendor: str, renamed: Mapping[tuple[str, str, str], str
     holders = [(trip.modified_trip, "modifications_id", "trip_modifications") for trip in trips]
     holders += [(change, "service_alert_id", "alert") for change in entity.trip_modifications.modifications]
     for holder, name, part in holders:
-        if old := getattr(holder, name):
+        if (old := getattr(holder, name)) and isinstance(old, str):
             # One that its own vendor lacks must not lead to another's.
             is_anothers = (vendor, part, old) not in renamed and any(
                 kind == part and new == old for (_, kind, _), new in renamed.items()

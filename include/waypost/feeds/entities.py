@@ -71,7 +71,10 @@ class Mapper:
         return (self.schedule.feed_version or "") if named == self.origin.own.feed_version else ""
 
     def trip_update(self, update: Any) -> bool:
-        calls, shortened = update.stop_time_update, self._shortened(update.trip)
+        calls, shortened = (
+            update.stop_time_update,
+            self._shortened(update.trip.trip_id, update.trip.schedule_relationship),
+        )
         if not self._trip(update.trip):
             return False
         had_calls = len(calls) > 0
@@ -87,7 +90,7 @@ class Mapper:
         return len(calls) > 0 or not had_calls or update.trip.schedule_relationship in _CALLED_OFF
 
     def vehicle(self, position: Any) -> bool:
-        shortened = self._shortened(position.trip)
+        shortened = self._shortened(position.trip.trip_id, position.trip.schedule_relationship)
         if position.HasField("trip") and not self._trip(position.trip, is_vehicle=True):
             return False
         self._rename(position.vehicle, "id", "vehicle")
@@ -107,7 +110,7 @@ class Mapper:
         had_subjects = len(subjects) > 0
         _keep(subjects, self._subject)
         # All buses, in a merge, are this vendor's buses.
-        agencies = sorted(filter(None, (self._published("agency", one) for one in self._own_agencies())))
+        agencies = self._agencies()
         for subject in list(subjects) if agencies else ():
             if [described.name for described, _ in subject.ListFields()] == ["route_type"]:
                 subject.agency_id = agencies[0]
@@ -115,8 +118,8 @@ class Mapper:
         return len(subjects) > 0 or not had_subjects
 
     def trip_modifications(self, detour: Any) -> bool:
-        named = (TripDescriptor(trip_id=trip) for selected in detour.selected_trips for trip in selected.trip_ids[:1])
-        if shortened := self._shortened(next(named, TripDescriptor())):
+        named = (trip for selected in detour.selected_trips for trip in selected.trip_ids)
+        if shortened := self._shortened(next(named, "")):
             detour.start_times[:] = [*map(shortened.moved_start, detour.start_times)]
         for selected in detour.selected_trips:
             selected.trip_ids[:] = [*filter(None, (self._published("trip", trip) for trip in selected.trip_ids))]
@@ -161,10 +164,8 @@ class Mapper:
 
     def _trip(self, trip: Any, is_vehicle: bool = False) -> bool:
         if self._renames:
-            _move_start(trip, self._shortened(trip))
-            _move_start(
-                trip.modified_trip, self._shortened(TripDescriptor(trip_id=trip.modified_trip.affected_trip_id))
-            )
+            _move_start(trip, self._shortened(trip.trip_id, trip.schedule_relationship))
+            _move_start(trip.modified_trip, self._shortened(trip.modified_trip.affected_trip_id))
             is_kept = self._rename(trip, "trip_id", "trip") and self._rename(trip, "route_id", "route")
             if not (is_kept and self._rename(trip.modified_trip, "affected_trip_id", "trip")):
                 return False
@@ -174,28 +175,19 @@ class Mapper:
             self.trips.add(trip.trip_id)
         return True
 
-    def _shortened(self, trip: Any) -> ShortenedTrip | None:
-        if not self.origin.shortened or trip.schedule_relationship in NOT_SCHEDULED:
+    def _shortened(self, trip: str, relationship: int = TripDescriptor.SCHEDULED) -> ShortenedTrip | None:
+        if trip not in self.origin.shortened or relationship in NOT_SCHEDULED:
             return None
-        calls, stops = calls_of(self.origin, trip.trip_id), self.origin.changed["stop"]
-        return ShortenedTrip(calls, lambda stop: stops.get(stop or "", "") is None) if calls else None
+        stops = self.origin.changed["stop"]
+        return ShortenedTrip(calls_of(self.origin, trip), lambda stop: stops.get(stop or "", "") is None)
 
-    def _own_agencies(self) -> frozenset[str]:
-        own = self.origin.own.ids["agency"] if self.origin.own and self.origin.prefix else frozenset()
-        return own or self._named_agency()
-
-    def _named_agency(self) -> frozenset[str]:
-        """The id that the merge gave to an agency without one."""
-        named = (
-            {f"{self.origin.prefix}agency", *self.origin.changed.get("agency", ())}
-            if self.origin.prefix and not self.origin.is_partial
-            else ()
-        )
-        return frozenset(
-            one
-            for one in named
-            if self.schedule and self.origin.changed.get("agency", {}).get(one, one) in self.schedule.ids["agency"]
-        )
+    def _agencies(self) -> list[str]:
+        """The vendor's in a merge, which names one that has no id."""
+        origin = self.origin
+        if not (origin.prefix and origin.own and self.schedule):
+            return []
+        own, changed = origin.own.ids["agency"] or {f"{origin.prefix}agency"}, origin.changed.get("agency", {})
+        return sorted(self.schedule.ids["agency"] & {changed.get(agency) or agency for agency in own})
 
     def _published(self, kind: str, old: str) -> str | None:
         """None if it was removed. An id is read in its own vendor's schedule only."""

@@ -48,20 +48,14 @@ def merge(vendors: Sequence[Vendor], notes: Notes) -> dict[str, Any]:
         scoping.scope_shared(vendor, vendors)
     last_day = _last_common_day(vendors, notes)
 
-    report = {}
+    report, has_partial = {}, any(vendor.is_partial for vendor in vendors)
     for vendor in vendors:
-        source, cells = vendor.tables, naming.renamed(vendor)
-        has_partial = any(one.is_partial for one in vendors)
-        repeated = {}
-        for table in list(source.columns()):
-            if source is not merged:
+        source, cells, repeated = vendor.tables, naming.renamed(vendor), {}
+        if source is merged:
+            _rename_in_place(merged, cells)
+        else:
+            for table in list(source.columns()):
                 repeated[table] = _append(merged, source, table, cells.get(table, "*"), has_partial)
-            elif table in cells and duck.execute(
-                f"SELECT {cells[table]} FROM {source.name(table)} EXCEPT FROM {source.name(table)} LIMIT 1"
-                if table not in _NEVER_SHARED
-                else "SELECT 1"
-            ):
-                merged.replace(table, f"SELECT {cells[table]} FROM {source.name(table)}")
         counts = (
             "SELECT kind, count(*) FROM work.assigned WHERE source = ? AND published_id <> id GROUP BY 1 ORDER BY 1"
         )
@@ -108,6 +102,14 @@ def _keep_apart(vendors: Sequence[Vendor], notes: Notes) -> None:
             translations.scope(
                 vendor.tables, [one.tables for one in vendors if one is not vendor and not one.is_partial]
             )
+
+
+def _rename_in_place(tables: FeedTables, cells: Mapping[str, str]) -> None:
+    for table, columns in cells.items():
+        rows = f"SELECT {columns} FROM {tables.name(table)}"
+        # One that comes out the same can still be copied as it is, but comparing a large one takes too long.
+        if table in _NEVER_SHARED or tables.duck.execute(f"{rows} EXCEPT FROM {tables.name(table)} LIMIT 1"):
+            tables.replace(table, rows)
 
 
 def _append(merged: FeedTables, source: FeedTables, table: str, cells: str, has_partial: bool) -> int:

@@ -64,7 +64,10 @@ def served_by(registry: Registry, connection: Connection, pipeline: str) -> tupl
         return None
     outputs, sources, vendors, merged = found
     settings, key, blobs = registry.config.pipelines[pipeline], output_key(pipeline), registry.blobs
-    origins = {}
+    # A vendor whose schedule has yet to be published has no ids, rather than everyone's.
+    nothing = Schedule(dict.fromkeys(ids.IN_REALTIME, frozenset()), None)
+    awaited = set(settings.bound("schedule")) - sources.keys() if settings.renames_ids else ()
+    origins = {feed: Origin(nothing, prefix=settings.prefix_of(feed)) for feed in awaited}
     with _reading[key]:
         id_map = outputs[output_key(pipeline, ID_MAP)]["digest"]
         for feed in sources.keys() & {*(merged or ()), *_id_maps(blobs, id_map)}:
@@ -118,8 +121,6 @@ def _shortened(blobs: Blobs, digest: str, key: str, reading: Reading, id_map: st
 
 
 def calls_of(origin: Origin, trip: str) -> list[calls.Call]:
-    """Those of a trip that lost a stop, as its vendor has them. None for any other."""
-    if trip not in origin.shortened:
-        return []
+    """Those of a trip that lost a stop, as its vendor has them."""
     table, start, count = origin.shortened[trip]
     return calls.calls_of(zip(*table.slice(start, count).select(calls.COLUMNS).to_pydict().values(), strict=True))

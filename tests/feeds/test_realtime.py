@@ -97,7 +97,7 @@ def test_the_header_never_falls_and_rises_with_every_change(desk):
     [
         (b"", "empty body"),
         (b'{"error": "quota"}', "not a GTFS-Realtime"),
-        (realtime(update("1", "T"))[:-2], "cut off"),
+        (realtime(update("1", "T"), 1_700_000_000)[:-2], "cut off"),
         (b"\x12\x03\x0a\x01x", "lacks header"),
         (realtime(timestamp=1_700_000_000_000), "not in seconds"),
     ],

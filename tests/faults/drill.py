@@ -95,7 +95,7 @@ class Drill:
             run = self._see_through(dag, self.up.api.post(f"dags/{dag}/dagRuns", {"logical_date": None}))
             self._clear_tasks(dag, run, CLEARS[:2], is_current=True)
             self.previous[dag] = run
-            assert self._told(dag)["state"] == "rolled_back"
+            assert (told := self._told(dag))["state"] == "rolled_back", told
 
         with ThreadPoolExecutor(len(DATASETS)) as pool:
             list(pool.map(rest, DATASETS))
@@ -183,7 +183,8 @@ class Drill:
         def answered():
             answer = self.up.http("GET", "api/status", "viewer")
             told = answer.is_success and answer.json()["datasets"][DATASETS[dag]]
-            return told and not told["dag"]["activity"] and told
+            # The host hears of a run's end within seconds, and may never have seen a short one at work.
+            return told and not told["dag"]["activity"] and told["state"] != "running" and told
 
         return wait_for(answered)
 

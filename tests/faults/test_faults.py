@@ -86,6 +86,9 @@ def test_faults_during_holds_approvals_and_rollbacks(drill):
     saboteur = drill.saboteur
     concluding = [(dag, task) for dag, task in drill.every_task() if task.endswith("publish")]
     saboteur.plan([(*task, kind) for task in concluding for kind in saboteur.kinds if kind in WHILE_RUNNING])
+    # A run that finds a rollback standing is green though a task of it was tried twice, or cleared.
+    resting = [(dag, task) for dag, task in drill.every_task() if task == "up_to_date"]
+    saboteur.plan([(*task, kind) for task in resting for kind in ("kill", "clear")])
     drill.doubtful_round()
     assert {task: kinds for task, kinds in saboteur.waiting.items() if kinds} == {}
     drill.round("everything")

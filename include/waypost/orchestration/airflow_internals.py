@@ -23,10 +23,11 @@ Query = Callable[[str], Sequence[Any]]
 TESTED_RELEASE = "3.4.1"
 _UNFINISHED = "state IN ('queued', 'running')"
 # Marking a run that has a teardown only ends its tasks. Airflow finds the last one skipped, and calls that success.
+# Earlier tries are rows too, outside the working set.
 _WAS_CUT_SHORT = """state = 'success' AND (
     SELECT bool_or(task_id = 'announce' AND state = 'skipped')
         AND bool_or(task_id = 'announce' AND try_number = 0 OR task_id <> 'clean_up' AND state = 'failed')
-    FROM task_instance WHERE (dag_id, run_id) = (dag_run.dag_id, dag_run.run_id)
+    FROM task_instance WHERE working_set AND (dag_id, run_id) = (dag_run.dag_id, dag_run.run_id)
 )"""
 
 

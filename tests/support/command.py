@@ -73,7 +73,7 @@ class Waypost:
         output, told = self.run(dag_id or name, code=1), self.dataset(name)
         assert (told["state"], told["generation"], told["last_run"]["state"]) == ("held", before, "held"), output
         assert told["reasons"][0] in output
-        return " ".join(told["reasons"])
+        return " ".join(finding["message"] for finding in told["findings"] if finding["level"] == "error")
 
     def events(self, name):
         """Airflow's, of one asset."""

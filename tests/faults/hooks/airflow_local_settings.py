@@ -18,6 +18,7 @@ def task_policy(task):
 def arm(context):
     import psycopg
 
+    from waypost.errors import HeldError
     from waypost.store.duck import Duck
 
     instance = context["ti"]
@@ -53,6 +54,10 @@ def arm(context):
     def watched(*arguments, **options):
         try:
             result = work(*arguments, **options)
+        except HeldError:
+            # A hold takes fewer steps than a publication, and is not tried again.
+            strike()
+            raise
         except Exception:
             if unstruck:
                 tell("missed", kind=unstruck.pop())

@@ -10,6 +10,8 @@ from waypost.config.assets import AssetConfig, Format
 from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT, SLOT_FORMATS, PipelineConfig
 
 ID_MAP = "id_map"
+# The greatest ages that the best practices for GTFS-Realtime allow.
+LIFE_SECONDS = {"trip_updates": 90, "vehicle_positions": 90, "alerts": 600}
 _REALTIME_DEFAULTS = {"timeout_seconds": 10, "max_download_seconds": 30}
 _SMALL_FORMAT_BYTES = 64 * 2**20
 
@@ -121,7 +123,7 @@ class Wiring:
             asset = asset.with_defaults(max_bytes=_SMALL_FORMAT_BYTES)
         if asset.format == "realtime":
             only_alerts = bool(bindings) and all(bound.slot == "alerts" for bound in bindings)
-            header_age = (600 if only_alerts else 90) if asset.url else None
+            header_age = LIFE_SECONDS["alerts" if only_alerts else "trip_updates"] if asset.url else None
             asset = asset.with_defaults(**_REALTIME_DEFAULTS, max_header_age_seconds=header_age)
         if bindings and asset.url:
             asset = asset.with_defaults(poll_seconds=20 if asset.format == "realtime" else 3600)

@@ -51,23 +51,22 @@ def _known_ids(registry: Registry, pipeline: str) -> dict[str, dict[str, str | N
     settings = registry.config.pipelines[pipeline]
     with registry.connect() as connection:
         latest = [catalog.latest_version(connection, key) for key in settings.bound("schedule")]
-        served = published.served_by(registry, connection, pipeline)
+        served = published.served_by(registry, connection, pipeline, with_calls=False)
     known: dict[str, dict[str, str | None]] = {}
     for version in filter(None, latest):
         origin = (served[1] if served else {}).get(version.asset, published.Origin())
         with open_feed(*registry.file_of(version)) as feed:
             for kind in ("stop", "route", "level", "agency"):
                 (table, column), names = ids.DEFINED_IN[kind][0], known.setdefault(kind, {})
-                for old, detail in zip(
-                    *feed.columns(f"{table}.txt", [column, "location_type"]).to_pydict().values(), strict=True
-                ):
-                    is_settled = (
-                        origin.own and old in origin.own.ids[kind] and origin.changed.get(kind, {}).get(old, old)
-                    )
+                rows = feed.columns(f"{table}.txt", [column, "location_type"]).to_pydict().values()
+                for old, detail in zip(*rows, strict=True):
                     is_prefixed = version.asset in settings.id_prefixes or (old in names and settings.renames_ids)
-                    names.setdefault(
-                        is_settled or settings.prefix_of(version.asset) * is_prefixed + (old or "agency"), detail
-                    )
+                    expected = settings.prefix_of(version.asset) * is_prefixed + (old or "agency")
+                    names.setdefault(_published_id(origin, kind, old) or expected, detail)
     if served and known:
         known["agency"].update(dict.fromkeys(served[0].ids["agency"]))
     return known
+
+
+def _published_id(origin: published.Origin, kind: str, old: str) -> str | None:
+    return origin.changed.get(kind, {}).get(old, old) if origin.own and old in origin.own.ids[kind] else None

@@ -53,8 +53,10 @@ def schedule_of(registry: Registry, version: Version) -> Schedule:
         )
 
 
-def served_by(registry: Registry, connection: Connection, pipeline: str) -> tuple[Schedule, dict[str, Origin]] | None:
-    """The output, and each of its feeds that is not in it as it came."""
+def served_by(
+    registry: Registry, connection: Connection, pipeline: str, with_calls: bool = True
+) -> tuple[Schedule, dict[str, Origin]] | None:
+    """The output, and each of its feeds that is not in it as it came. The calls may take a scan of the stop times."""
     query = (
         "SELECT jsonb_build_array(record -> 'outputs', record -> 'sources', record -> 'vendors',"
         " record #> '{report,merge}') FROM waypost.heads JOIN waypost.generations ON id = generation"
@@ -75,7 +77,8 @@ def served_by(registry: Registry, connection: Connection, pipeline: str) -> tupl
             told = (vendors or {}).get(feed) or {"prefix": settings.prefix_of(feed) * bool(merged)}
             own = _schedule(blobs, source.digest, feed, source.reading)
             changed = _id_maps(blobs, id_map).get(feed, {})
-            origins[feed] = Origin(own, changed, _shortened(blobs, source.digest, feed, source.reading, id_map), **told)
+            shortened = _shortened(blobs, source.digest, feed, source.reading, id_map) if with_calls else {}
+            origins[feed] = Origin(own, changed, shortened, **told)
         return _schedule(blobs, outputs[key]["digest"], key, PLAINLY), origins
 
 

@@ -11,7 +11,7 @@ from google.transit.gtfs_realtime_pb2 import FeedMessage
 
 from waypost.config import AssetConfig, PipelineConfig
 from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT
-from waypost.config.wiring import output_key
+from waypost.config.wiring import LIFE_SECONDS, output_key
 from waypost.errors import RefusedError
 from waypost.feeds import published
 from waypost.feeds.combining import combine
@@ -31,8 +31,6 @@ from waypost.store.digests import Payload, spool
 _Output = tuple[Payload, dict[str, Any]]
 
 _IDS_REPORTED = 100
-# The ages that the GTFS-Realtime best practices allow.
-_LIFE_SECONDS = {"trip_updates": 90, "vehicle_positions": 90, "alerts": 600}
 
 
 def run_if_due(registry: Registry, pipeline: str) -> None:
@@ -166,7 +164,7 @@ def _sources(pipeline: PipelineConfig, inputs: dict[str, Prepared], kind: str) -
 
 def _life_seconds(asset: AssetConfig, kind: str) -> float:
     """A feed that is polled seldom outlasts two missed polls."""
-    return asset.expire_after_seconds or max(_LIFE_SECONDS[kind], 3 * (asset.poll_seconds or 0))
+    return asset.expire_after_seconds or max(LIFE_SECONDS[kind], 3 * (asset.poll_seconds or 0))
 
 
 def _expire(registry: Registry, inputs: dict[str, Prepared], report: dict[str, Any]) -> float | None:

@@ -16,8 +16,8 @@ from waypost.feeds.naming import Vendor
 from waypost.feeds.notes import Notes
 from waypost.feeds.profiles import profile_of
 from waypost.feeds.removal import remove
-from waypost.feeds.steps import run_steps
-from waypost.feeds.tables import FeedTables, columns_in
+from waypost.feeds.table_steps import run_on_tables
+from waypost.feeds.tables import FeedTables
 from waypost.feeds.validating import Validation
 from waypost.gtfs import ids, spec
 from waypost.gtfs.overrides import TABLE_OF_FORMAT, read_overrides
@@ -29,7 +29,7 @@ from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.registry.pipeline_runs import PipelineRun, all_slot_files, slot_versions
 from waypost.store.database import Connection, scalar
-from waypost.store.duck import Duck, literal, quoted
+from waypost.store.duck import Duck, literal
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,10 @@ class ScheduleBuilder:
     def build(self, served_feeds: Sequence[Version]) -> Built:
         """`served_feeds` are those that the served output was built from."""
         pipeline, notes, duck = self.pipeline, self.notes, self.duck
-        validation, feeds = Validation(self.registry, pipeline.validator_memory_gb, notes), self._versions("schedule")
+        validation, feeds = (
+            Validation(self.registry, pipeline.validator_memory_gb, duck.scratch, notes),
+            self._versions("schedule"),
+        )
         with self.opened:
             sources = self._load_all(feeds)
             for version in feeds:
@@ -72,7 +75,8 @@ class ScheduleBuilder:
             self._correct(tables)
             id_map = _write_id_map(tables, list(sources))
             if pipeline.steps:
-                self._run_steps(tables)
+                slots = all_slot_files(self.registry, self.connection, self.run)
+                notes.report["steps"] = run_on_tables(pipeline, slots, tables)
 
             errors, warnings = integrity.check(tables)
             # Written anew, such a row would lose its last values, and keep the others in the wrong columns.
@@ -89,11 +93,12 @@ class ScheduleBuilder:
             is_input = not (
                 vendors or pipeline.removals or pipeline.steps or notes.report.keys() & TABLE_OF_FORMAT.keys()
             )
-            self._require_none("The pipeline has made the feed invalid.", validation.judge(tables, is_input))
+            files = dict(tables.members())
+            self._require_none("The pipeline has made the feed invalid.", validation.judge(files, is_input))
             for finding in notes.findings:
                 log.warning("%s", finding.message)
             notes.report["rows"] = {table: tables.count(table) for table in tables.columns()}
-            write_zip(dict(tables.members()), duck.scratch / "feed.zip")
+            write_zip(files, duck.scratch / "feed.zip")
         told = {
             one.key: {"prefix": one.prefix, "is_always_prefixed": one.is_always_prefixed, "is_partial": one.is_partial}
             for one in vendors
@@ -184,33 +189,6 @@ class ScheduleBuilder:
                 self.notes.unmatched(
                     f"remove_{kind}s", ids.DEFINED_IN[kind][0][0], report["removed"][f"unmatched_{kind}s"]
                 )
-
-    def _run_steps(self, tables: FeedTables) -> None:
-        """On a copy of the tables, from which those that they changed are taken back."""
-        duck, file = self.duck, self.duck.scratch / "steps/feed.duckdb"
-        file.parent.mkdir()
-
-        def checksum(table: str) -> object:
-            return duck.execute(f"SELECT sum(hash(t)), count(*) FROM {table} AS t"), duck.execute(f"DESCRIBE {table}")
-
-        duck.execute(f"ATTACH {literal(file)} AS given")
-        for table in tables.columns():
-            duck.execute(f"CREATE TABLE given.{quoted(table)} AS FROM {tables.name(table)}")
-        duck.execute("DETACH given")
-        slots = all_slot_files(self.registry, self.connection, self.run)
-        self.notes.report["steps"], _ = run_steps(self.pipeline, slots, database=file)
-        duck.execute(f"ATTACH {literal(file)} AS given (READ_ONLY)")
-        after = columns_in(duck, "given", "main")
-        for table in tables.columns().keys() - after.keys():
-            tables.drop(table)
-        for table, columns in after.items():
-            if table not in tables.columns() or checksum(f"given.{quoted(table)}") != checksum(tables.name(table)):
-                # A step may leave rows in any order and of any type, and the zip must come out the same each time.
-                key = [name for name in spec.TABLES[table].key if name in columns] if table in spec.TABLES else []
-                order = [f"try_cast({name} AS DOUBLE)" if name in spec.NUMBERS else quoted(name) for name in key]
-                as_text = f"SELECT nullif(COLUMNS(*)::VARCHAR, '') AS '\\0' FROM given.{quoted(table)}"
-                tables.replace(table, f"{as_text} ORDER BY {', '.join([*order, *map(quoted, columns)])}")
-        duck.execute("DETACH given")
 
     def _require_none(self, what: str, errors: list[str]) -> None:
         if errors and self.pipeline.integrity == "fail":

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
+from pathlib import Path
 from typing import Literal
 
 from waypost import clock
 from waypost.feeds.notes import Notes
 from waypost.feeds.tables import FeedTables
 from waypost.gtfs.validation import Notices, NotValidatedError, TooLargeToValidateError, validate_files
+from waypost.gtfs.writer import Member
 from waypost.lifecycle.checks import Finding
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
@@ -33,6 +35,7 @@ _HIDES_OTHERS = (
 class Validation:
     registry: Registry
     memory_gb: float
+    scratch: Path
     notes: Notes
     # None for one that gtfs-guru could not judge.
     inputs: dict[str, list[Notices] | None] = field(default_factory=dict)
@@ -46,7 +49,7 @@ class Validation:
 
         def examine() -> Facts:
             try:
-                return {"notices": [*map(asdict, self._of(tables))]}
+                return {"notices": [*map(asdict, self._of(dict(tables.members())))]}
             except TooLargeToValidateError as error:
                 return {"refusal": str(error)}
 
@@ -57,11 +60,11 @@ class Validation:
         self.notes.warn("not_validated", key, found.get("refusal"))
         self.inputs[key] = None if "refusal" in found else [Notices(**notices) for notices in found["notices"]]
 
-    def judge(self, tables: FeedTables, is_input: bool) -> list[str]:
+    def judge(self, files: dict[str, Member], is_input: bool) -> list[str]:
         """Returns the errors that the pipeline has introduced. `is_input` says that it changed nothing."""
         self.notes.report["validation"] = {"validated": False, "notices": []}
         try:
-            found = next(iter(self.inputs.values()), None) if is_input or not self.memory_gb else self._of(tables)
+            found = next(iter(self.inputs.values()), None) if is_input or not self.memory_gb else self._of(files)
         except NotValidatedError as error:
             self.notes.warn("not_validated", "The output", f"{error} Its references are still checked.")
             return []
@@ -87,8 +90,8 @@ class Validation:
         self.notes.report["validation"] = {"validated": True, "notices": listed}
         return new_errors
 
-    def _of(self, tables: FeedTables) -> list[Notices]:
-        return validate_files(dict(tables.members()), clock.today(), self.memory_gb, tables.duck.scratch)
+    def _of(self, files: dict[str, Member]) -> list[Notices]:
+        return validate_files(files, clock.today(), self.memory_gb, self.scratch)
 
     def _origin(self, notices: Notices, in_inputs: int, found: list[Notices]) -> Literal["inherited", "new", "unknown"]:
         # Beside another feed's column, one that is missing turns into as many empty cells as it has rows.

@@ -7,7 +7,9 @@ from waypost.lifecycle import checks, expiry, generations, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.generations import Generation, Head
 from waypost.lifecycle.planning import way_forward
+from waypost.paths import Home
 from waypost.registry import alerts
+from waypost.registry.health import ended_because
 from waypost.store.database import Connection
 
 # Of several that apply, the first is the state.
@@ -46,6 +48,13 @@ def health_of(connection: Connection, dataset: Dataset, stale_assets: Mapping[st
     is_answered = last and last.finished_at and head.confirmed_at and last.finished_at < head.confirmed_at
     is_empty = not head.generation if dataset.graph else last is None
     stale = [f"Its input {key} is stale. {stale_assets[key]}" for key in dataset.input_assets if key in stale_assets]
+    timetables = expiry.served_timetables(connection, dataset, head)
+    told = [
+        one
+        for one in timetables
+        if one.asset in dataset.input_assets and stale_assets.get(one.asset) == ended_because(one.facts)
+    ]
+    overdue = [dataset.overdue_because(connection, head), *expiry.ended_because(timetables, told)]
     by_state = {
         "held": checks.errors_of(connection, held.id) if held else [],
         "paused": [_paused(dataset)] if dag and dag.is_paused else [],
@@ -57,33 +66,28 @@ def health_of(connection: Connection, dataset: Dataset, stale_assets: Mapping[st
         "pinned" if head.is_pinned else "rolled_back": [way_forward(name, head.withheld, head.is_pinned)]
         * bool(head.is_rolled_back or head.withheld),
         "empty": [_EMPTY] * is_empty,
-        "stale": [*_overdue_because(connection, dataset, head, stale_assets), *stale],
+        "stale": [*filter(None, overdue), *stale],
     }
     return Health(head, held, dag, last, by_state)
 
 
-def announce_changes(connection: Connection, datasets: Iterable[Dataset]) -> None:
+def announce_changes(connection: Connection, home: Home, datasets: Iterable[Dataset]) -> None:
     """Alert once when a dataset is paused or overdue, and once when that ends. A stale input has its own alert."""
     for dataset in datasets:
         if not dataset.graph or dataset.unconfigured_because:
             continue
         dag, name = runs.dag(connection, dataset.dag_id), dataset.name
         head = generations.head(connection, name)
-        overdue = " ".join(_overdue_because(connection, dataset, head, {}))
-        expiry.warn_ahead(connection, dataset, head)
+        served = expiry.served_timetables(connection, dataset, head)
+        timetables = [expiry.dated(connection, home, dataset.config, version) for version in served]
+        expiry.warn_ahead(connection, name, timetables)
+        overdue = " ".join(filter(None, [dataset.overdue_because(connection, head), *expiry.ended_because(timetables)]))
         event, text = ("stale", f"{name} is stale. {overdue}") if overdue else ("recovered", f"{name} has recovered.")
         event, text = ("paused", _paused(dataset)) if dag and dag.is_paused else (event, text)
         with connection.transaction():
             change = "UPDATE waypost.heads SET announced = %s WHERE job = %s AND announced <> %s"
             if connection.execute(change, (event, name, event)).rowcount:
                 alerts.add(connection, event, name, text)
-
-
-def _overdue_because(
-    connection: Connection, dataset: Dataset, head: Head, stale_assets: Mapping[str, str]
-) -> list[str]:
-    late = dataset.overdue_because(connection, head)
-    return [*filter(None, [late]), *expiry.ended_because(connection, dataset, head, stale_assets)]
 
 
 def _paused(dataset: Dataset) -> str:

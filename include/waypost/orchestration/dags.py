@@ -66,7 +66,7 @@ def end_after(last_tasks: Any, dataset: Dataset) -> None:
     def announce(work: Work) -> None:
         """Succeeds, and so makes an asset event, only if there is news."""
         runs.end(work.connection, work.key, "succeeded")
-        health.announce_changes(work.connection, [work.dataset])
+        health.announce_changes(work.connection, work.home, [work.dataset])
         deliver_alerts(work.connection)
         if not (due := publishing.due_events(work.connection, dataset.name)):
             raise AirflowSkipException("Nothing new was published.")

@@ -13,7 +13,7 @@ keeps each asset's latest version, and every version that a kept run or a kept g
 import logging
 
 from waypost import datasets
-from waypost.lifecycle import expiry, health, retention, runs
+from waypost.lifecycle import health, retention, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.orchestration.tasks import Work, deliver_alerts, step
 
@@ -24,8 +24,7 @@ def graph(housekeeping: Dataset) -> None:
     @step(housekeeping, minutes=30)
     def prune_versions(work: Work) -> None:
         config, every = work.dataset.config, datasets.all_in(work.dataset.config)
-        expiry.date_timetables(work.connection, work.home, every)
-        health.announce_changes(work.connection, every)
+        health.announce_changes(work.connection, work.home, every)
         deliver_alerts(work.connection)
         replayed = {key for dataset in every if dataset.cron for key in dataset.input_assets}
         pruned = (

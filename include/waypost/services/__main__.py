@@ -18,7 +18,7 @@ from typing import IO, Any
 from waypost import datasets
 from waypost.config import Config, load_config
 from waypost.errors import WaypostError
-from waypost.lifecycle import expiry, health
+from waypost.lifecycle import health
 from waypost.orchestration import airflow_internals
 from waypost.orchestration.airflow_internals import AirflowScheduler
 from waypost.paths import Home, config_path
@@ -50,8 +50,7 @@ def host(output: IO[str]) -> int:
     def watch(connection: Connection, config: Config) -> None:
         airflow_internals.copy_states(connection, config)
         airflow_internals.emit_events(connection, config)
-        expiry.date_timetables(connection, Home.from_environment(), datasets.all_in(config))
-        health.announce_changes(connection, datasets.all_in(config))
+        health.announce_changes(connection, Home.from_environment(), datasets.all_in(config))
 
     import_module("airflow.api.common.trigger_dag")
     services = Services(feed_secrets, AirflowScheduler(), send_alert, run_if_due, datasets.check_input, watch)

@@ -1,3 +1,4 @@
+import csv
 import io
 import re
 import zipfile
@@ -36,3 +37,25 @@ def test_another_way_of_saving_gives_the_same_rows(home, tmp_path, sample_folder
     clean = sample_folder / "atlas.csv"
     (tmp_path / "saved").write_bytes(save(clean.read_text("utf-8-sig")))
     assert rows(tmp_path / "saved") == rows(clean)
+
+
+NAMES = ['"Zum Adler', 'Gleis 3"', '"Post"', 'Halle "A", Nord', '"', '"Alte" Post "']
+
+
+@pytest.mark.parametrize(
+    ("separator", "quoting"),
+    [(";", None), (";", csv.QUOTE_MINIMAL), (",", csv.QUOTE_MINIMAL), (";", csv.QUOTE_ALL), ("\t", csv.QUOTE_MINIMAL)],
+)
+def test_a_quote_is_text_as_published_and_as_a_spreadsheet_saves_it(duck, tmp_path, sample_folder, separator, quoting):
+    header, *rows = (line.split(";") for line in (sample_folder / "atlas.csv").read_text("utf-8-sig").splitlines())
+    for row, name in zip(rows, NAMES, strict=False):
+        row[header.index("designationOfficial")] = name
+        row[header.index("designation")] = name
+    with (tmp_path / "saved").open("w", encoding="utf-8", newline="") as saved:
+        if quoting is None:
+            saved.writelines(f"{';'.join(row)}\n" for row in (header, *rows))
+        else:
+            csv.writer(saved, delimiter=separator, quoting=quoting).writerows([header, *rows])
+    assert read_atlas(duck, tmp_path / "saved", Reading())["counts"]["rows"] == len(rows)
+    for row, name in zip(rows, NAMES, strict=False):
+        assert duck.execute("FROM atlas_rows WHERE sloid = ?", row[header.index("sloid")])[0].count(name) == 2

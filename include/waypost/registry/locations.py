@@ -1,6 +1,6 @@
 """What a configured location means on a given day, and what of it may be shown."""
 
-from calendar import SUNDAY
+from calendar import SATURDAY
 from datetime import date, timedelta
 from urllib.parse import urlsplit, urlunsplit
 
@@ -8,10 +8,10 @@ TIMETABLE_YEAR = "{timetable_year}"
 
 
 def timetable_year(day: date) -> int:
-    """The Swiss timetable of a year begins on the second Sunday of the December before."""
+    """The Swiss timetable of a year begins on the day after the second Saturday of the December before."""
     eighth = date(day.year, 12, 8)
-    change = eighth + timedelta(days=(SUNDAY - eighth.weekday()) % 7)
-    return day.year + 1 if day >= change else day.year
+    last_day = eighth + timedelta(days=(SATURDAY - eighth.weekday()) % 7)
+    return day.year + 1 if day > last_day else day.year
 
 
 def expand(location: str, day: date) -> str:

@@ -33,6 +33,7 @@ _COLUMNS = Columns(
         "servicePointBusinessOrganisationDescriptionEn",
     ),
     whole_last_row=True,
+    has_quoting=False,
 )
 
 

@@ -77,6 +77,25 @@ def well_quoted(block: bytes, separator: str) -> tuple[bytes, bytes]:
     return b"".join([*pieces, block[done:]]), b""
 
 
+def with_quotes_as_text(block: bytes, separator: str, width: int) -> bytes:
+    """For a format that quotes no cell. A row that a spreadsheet has quoted since is left as it is."""
+    between = separator.encode()
+
+    def as_text(cell: bytes) -> bytes:
+        is_as_meant = b'"' not in cell or (b'""' in cell[1:-1] and re.fullmatch(rb'"(?:[^"]|"")*"', cell))
+        return cell if is_as_meant else b'"%s"' % cell.replace(b'"', b'""')
+
+    def mended(line: bytes) -> bytes:
+        row = line.rstrip(b"\r\n")
+        cells = row.split(between)
+        if (len(cells) != width or row.startswith(b'"')) and _has_regular_quotes(row + b"\n", separator):
+            return line
+        return between.join(map(as_text, cells)) + line[len(row) :]
+
+    lines = block.splitlines(keepends=True) if b'"' in block else [block]
+    return b"".join(mended(line) if b'"' in line else line for line in lines)
+
+
 def _has_regular_quotes(block: bytes, separator: str) -> bool:
     """Quotes take turns to open and to close, and each has a separator or another quote on its outer side."""
     text = np.frombuffer(block, np.uint8)

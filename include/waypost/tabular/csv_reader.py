@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from waypost.errors import BadInputError
-from waypost.tabular.csv_cells import MAX_COLUMNS, QuoteError, parse, rows_of, well_quoted
+from waypost.tabular.csv_cells import MAX_COLUMNS, QuoteError, parse, rows_of, well_quoted, with_quotes_as_text
 from waypost.tabular.csv_header import find_header
 from waypost.tabular.text import PLAINLY, Reading, count_lines, utf8_chunks
 
@@ -21,11 +21,19 @@ _RAGGED_ROWS_AT_ONCE = 8192
 
 
 class CsvReader:
-    def __init__(self, stream: IO[bytes], label: str, expected: Collection[str], reading: Reading = PLAINLY) -> None:
+    def __init__(
+        self,
+        stream: IO[bytes],
+        label: str,
+        expected: Collection[str],
+        reading: Reading = PLAINLY,
+        has_quoting: bool = True,
+    ) -> None:
         self._stream, self.label, self._reading = stream, label, reading
         chunks = self._text()
         start = next(chunks, b"")
         self.header = find_header(start, label, expected)
+        self._has_quoting = has_quoting or b'"' in start[: self.header.end].splitlines()[-1]
         self._chunks = chain([start[self.header.end :]], chunks)
         self.text_bytes = self.header.end
         self.has_mended_quotes = False
@@ -56,6 +64,7 @@ class CsvReader:
                 if whole_last_row and rest.strip() and rest.count(separator.encode()) < self._width - 1:
                     raise BadInputError(f"{self.label} is cut off: it ends in the middle of a row.")
                 lines, rest = text + b"\n", b""
+            lines = lines if self._has_quoting else with_quotes_as_text(lines, separator, self._width)
             try:
                 block, open_row = well_quoted(lines, separator)
             except QuoteError as error:

@@ -16,6 +16,7 @@ class Columns:
     optional: Sequence[str] = ()
     # Outside a zip nothing vouches for a file's length, but a download cut at a random byte ends inside a row.
     whole_last_row: bool = False
+    has_quoting: bool = True
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def csv_view(
     Its column `has_surplus` tells whether a row has a value beyond the header's last column.
     """
     wanted = (*columns.required, *columns.optional)
-    reader = CsvReader(stream, label, wanted, reading)
+    reader = CsvReader(stream, label, wanted, reading, columns.has_quoting)
     header = reader.header
     header.require(label, columns.required, wanted)
     present = [name for name in wanted if name in header.names]

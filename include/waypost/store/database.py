@@ -1,21 +1,35 @@
 """Connections to Postgres, and the locks that keep writers apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.abc import Params, QueryNoTemplate
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import dict_row
 
+from waypost.errors import RefusedError
 from waypost.paths import sql_file
 
 if TYPE_CHECKING:
     from psycopg_pool import ConnectionPool
 
 Connection = psycopg.Connection[tuple[Any, ...]]
+
+
+# A server that has vanished in a failover sends no goodbye.
+_DEFAULTS = {
+    "fallback_application_name": "waypost",
+    "connect_timeout": 30,
+    "keepalives_idle": 20,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+}
+# Not for tasks, whose COPY a busy server may leave unread for longer.
+_UNANSWERED = {"tcp_user_timeout": 30_000}
+_with_own_sessions: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -25,31 +39,73 @@ class Database:
     conninfo: str = field(repr=False)
     # A task's own limit, so that no query outlives the task that is ended at it.
     statement_seconds: float | None = None
-
-    @classmethod
-    def behind(cls, connection: psycopg.Connection[Any]) -> "Database":
-        return cls(make_conninfo(connection.info.dsn, password=connection.info.password or None))
+    # Looks `conninfo` up again, since a token expires and a standby takes over.
+    renew: Callable[[], str] | None = field(default=None, repr=False, compare=False)
 
     def connect(self) -> Connection:
-        connection = psycopg.connect(self.conninfo, autocommit=True, fallback_application_name="waypost")
-        _configure(connection)
-        if self.statement_seconds:
-            connection.execute(f"SET statement_timeout = {round(1000 * self.statement_seconds)}")
-        return connection
+        try:
+            return self._connect(self.conninfo)
+        except psycopg.OperationalError:
+            if self.renew is None:
+                raise
+            return self._connect(self.renew())
 
     def pool(self, size: int, checked: bool = False) -> "ConnectionPool[Connection]":
         """For a long-lived process. Enter it to open it. If `checked`, it lends no connection that has died."""
         from psycopg_pool import ConnectionPool
 
-        settings = {"autocommit": True, "fallback_application_name": "waypost"}
-        return ConnectionPool(
-            self.conninfo,
-            kwargs=settings,
+        def check(connection: Connection) -> None:
+            try:
+                ConnectionPool.check_connection(connection)
+            except psycopg.Error:
+                # The others died with it, and the pool would wait longer after finding each.
+                pool.drain()
+                raise
+
+        pool: ConnectionPool[Connection] = ConnectionPool(
+            lambda: self._with_defaults(self.renew() if self.renew else self.conninfo),
+            kwargs={"autocommit": True},
             configure=_configure,
             min_size=min(4, size),
             max_size=size,
             open=False,
-            check=ConnectionPool.check_connection if checked else None,
+            check=check if checked else None,
+            # Its pauses between tries grow to minutes. Once it has given up, the next request tries at once.
+            reconnect_timeout=2,
+        )
+        return pool
+
+    def _with_defaults(self, conninfo: str) -> str:
+        defaults: dict[str, Any] = _DEFAULTS | ({} if self.statement_seconds else _UNANSWERED)
+        return make_conninfo("", **defaults | conninfo_to_dict(conninfo))
+
+    def _connect(self, conninfo: str) -> Connection:
+        connection = psycopg.connect(self._with_defaults(conninfo), autocommit=True)
+        if self.conninfo not in _with_own_sessions:
+            _require_own_session(connection, self._with_defaults(conninfo))
+            _with_own_sessions.add(self.conninfo)
+        _configure(connection)
+        if self.statement_seconds:
+            connection.execute(f"SET statement_timeout = {round(1000 * self.statement_seconds)}")
+        return connection
+
+
+def _require_own_session(connection: Connection, conninfo: str) -> None:
+    """Behind a pooler, two clients that keep their sessions never share a server process, nor change theirs."""
+
+    def process_of(client: Connection) -> object:
+        return client.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0]
+
+    if process_of(connection) == connection.info.backend_pid:
+        return
+    with psycopg.connect(conninfo, autocommit=True) as other:
+        rounds = [[process_of(client) for client in (connection, connection, other)] for _ in range(4)]
+    ours, theirs = {process for one in rounds for process in one[:2]}, {one[2] for one in rounds}
+    if len(ours) > 1 or len(theirs) > 1 or ours == theirs:
+        connection.close()
+        raise RefusedError(
+            "The database is behind a pooler in transaction mode, such as PgBouncer, where Waypost's locks and LISTEN"
+            " do not work. Connect to PostgreSQL itself, or set pool_mode = session."
         )
 
 

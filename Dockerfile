@@ -12,7 +12,7 @@ FROM python:3.11-slim-bookworm AS waypost
 RUN apt-get update \
     && apt-get install -y --no-install-recommends libexpat1 \
     && rm -rf /var/lib/apt/lists/*
-ARG EXTRAS=celery
+ARG EXTRAS=celery,fab
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/requirements.txt "/src[$EXTRAS]" \
     && install /src/scripts/generate-secrets.sh /usr/local/bin/generate-secrets \

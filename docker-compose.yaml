@@ -3,7 +3,12 @@
 #   docker compose up --detach --wait
 #   docker compose exec api-server waypost login
 
+x-logging: &logging
+  driver: local
+  options: {max-size: 10m, max-file: "2"}
+
 x-service: &service
+  logging: *logging
   build: {context: ., target: waypost}
   init: true
   restart: unless-stopped
@@ -19,13 +24,18 @@ x-service: &service
     AIRFLOW_CONN_WAYPOST_DB: postgres://waypost@database:5432/waypost
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://waypost@database:5432/airflow
     AIRFLOW__CORE__EXECUTOR: ${WAYPOST_EXECUTOR:-LocalExecutor}
-    AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
+    WAYPOST_API_SERVER: http://api-server:8080
+    WAYPOST_MIGRATE_AIRFLOW: "true"
     AIRFLOW__CELERY__BROKER_URL_CMD: cat /run/waypost/broker_url
     # Within the Compose network. Only `ports` below reach the machine.
     AIRFLOW__API__HOST: 0.0.0.0
     AIRFLOW__API__BASE_URL: ${WAYPOST_URL:-http://127.0.0.1:${WAYPOST_PORT:-8080}}
+    # A TLS proxy's requests come from the network's gateway.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-*}
     # These pass through from your shell or from .env, if they are set.
     AIRFLOW_CONN_WAYPOST_ALERTS:
+    AIRFLOW__CORE__AUTH_MANAGER:
+    AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS:
     WAYPOST_METRICS_TOKEN:
     WAYPOST_STORAGE:
     AWS_ACCESS_KEY_ID:
@@ -50,6 +60,7 @@ services:
     build: {context: ., target: database}
     restart: unless-stopped
     stop_grace_period: 1m
+    logging: *logging
     shm_size: 1gb
     command: [postgres, -c, shared_buffers=512MB, -c, max_wal_size=4GB, -c, max_connections=200]
     depends_on:
@@ -101,6 +112,7 @@ services:
     profiles: [celery]
     image: redis:7.2-bookworm
     restart: unless-stopped
+    logging: *logging
     # The owner of the secrets.
     user: "50000"
     command: [redis-server, /run/waypost/redis.conf]

@@ -1,6 +1,7 @@
 import pytest
 
 from waypost.config import load_config
+from waypost.config.last_good import last_good
 from waypost.errors import RefusedError
 from waypost.paths import DEPLOYMENT
 
@@ -59,3 +60,36 @@ def test_a_mistake_is_named_without_its_value(tmp_path, text, cause):
     with pytest.raises(RefusedError, match=cause) as failure:
         load(tmp_path, text)
     assert "SECRET" not in str(failure.value)
+
+
+def test_the_last_good_file_outlasts_a_typo_an_empty_moment_and_its_deletion(tmp_path, home):
+    file = tmp_path / "waypost.toml"
+    file.write_text("[asets.a]")
+    with pytest.raises(RefusedError, match="asets: unknown key"):
+        last_good(file, home)
+    file.write_text("assets.a.url = 'a.csv'")
+    good, problem = last_good(file, home)
+    assert problem is None
+    file.write_text("")
+    last_good(file, home)
+    for spoil, cause in (
+        (lambda: file.write_text("[asets.a]"), "asets: unknown key"),
+        (lambda: file.write_bytes(b"# Z\xfcrich"), "line 1"),
+        (file.unlink, "no configuration"),
+    ):
+        spoil()
+        config, problem = last_good(file, home)
+        assert (config.assets, cause in problem) == (good.assets, True), problem
+    assert [copy.stat().st_mode & 0o777 for copy in home.root.glob("last-good/*")] == [0o600]
+
+
+def test_check_names_a_typo_or_a_missing_file_and_starts_nothing(waypost):
+    file = waypost.folder / "waypost.toml"
+    assert "There is no configuration" in waypost("check", code=1)
+    file.write_text("assets.a.url = 'a.zip'\npipelines.p = { kind = 'schedule', slots.schedule = 'a' }")
+    output = waypost("check")
+    assert 'assets."a".url names' in output
+    assert "is valid. Assets: 1. Datasets: feed_p." in output
+    (waypost.folder / "draft.toml").write_text("assets.a.ulr = 'a.zip'")
+    assert "assets.a.ulr: unknown key" in waypost("check", "draft.toml", code=1)
+    assert not waypost.home.root.exists()

@@ -5,8 +5,13 @@ WITH needed AS (
     SELECT jsonb_path_query(outputs, '$.*')::bigint FROM waypost.pipeline_runs
     UNION
     SELECT jsonb_path_query(plan || record, '$.sources.*.version')::bigint FROM waypost.generations WHERE state <> 'dropped'
+    UNION
+    -- Nobody can fetch a pushed one again.
+    SELECT version FROM waypost.fetches WHERE asset = ANY(%(by_default)s) AND url = %(pushed)s AND version IS NOT NULL
+    UNION
+    SELECT id FROM waypost.asset_versions WHERE asset = ANY(%(by_default)s) AND created_at < %(since)s
 ), oldest_kept AS (
-    SELECT asset, max(id) AS id
+    SELECT asset, max(CASE WHEN superseded_at < now() - make_interval(secs => seconds) THEN id + 1 ELSE id END) AS id
     FROM waypost.asset_versions
     JOIN unnest(%(assets)s::text[], %(seconds)s::float[]) AS limits (asset, seconds) USING (asset)
     WHERE created_at < now() - make_interval(secs => seconds)

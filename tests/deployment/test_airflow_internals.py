@@ -11,6 +11,7 @@ from waypost.paths import PACKAGE
 
 # The console's login goes through the auth manager, as Airflow's docs tell plugins to.
 PUBLIC = r"airflow\.(sdk( |\.exceptions)|providers\.|__main__|api_fastapi\.(app|auth|core_api\.security))"
+PUBLIC += r"|airflow\.(configuration|plugins_manager|dag_processing\.bundles\.local) "
 PROBE = """
 import inspect, json, sys
 from airflow.api.common.trigger_dag import trigger_dag

@@ -56,6 +56,7 @@ def compose(tmp_path):
         Path(folder).chmod(0o711)
         settings = {
             "WAYPOST_EXECUTOR": "CeleryExecutor",
+            "WAYPOST_URL": "https://transit.example/airflow",
             # These are in the volume that containers share, and must be given to machines that share none.
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
             "AIRFLOW__API__SECRET_KEY": secrets.token_urlsafe(32),
@@ -96,6 +97,7 @@ def test_both_refreshes_run_on_two_workers_that_share_no_disk_though_one_is_kill
         password = compose.run("api-server", "waypost", "login").stdout.split()[-1]
         with AirflowApi.logged_in(compose.url, password) as api:
             wait_for(lambda: api.get("dags")["total_entries"] == 3)
+            assert "on the scheduler" in compose.run("host", "waypost", "run", "housekeeping").stdout
             stops, places = (
                 Scheduler(None, f"dags/{job}_refresh", api, compose.url, password, None) for job in ("stops", "places")
             )

@@ -25,7 +25,7 @@ def wheel(tmp_path_factory):
 
 
 def test_the_wheel_carries_all_that_is_read_at_run_time(wheel):
-    places = {"include": "", **{name: f"waypost/deployment/{name}" for name in ("dags", "plugins", "sql", "docs")}}
+    places = {"include": "", **{name: f"waypost/deployment/{name}" for name in ("dags", "sql", "docs")}}
     expected = {
         Path(inside, path.relative_to(DEPLOYMENT / folder)).as_posix()
         for folder, inside in places.items()

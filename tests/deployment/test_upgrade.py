@@ -7,8 +7,11 @@ import tarfile
 import pytest
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
+from support.ageing import a_day_passes
+from support.bucket import sign_links
 from support.command import Waypost
 from support.feeds import FEED, column, edited, realtime, unzipped, zipped
+from support.http import Request
 from support.job import table_digests
 from support.linked import LinkedJob, derived_rows
 from support.places import Overture, served
@@ -153,3 +156,31 @@ def test_a_released_merge_keeps_its_ids_and_its_windows_1252(released, waypost):
     waypost.run("feed_all")
     assert names() == {"9" if key == "2" else key: name for key, name in before.items()}
     assert "encoding" in waypost.push("ferry/gtfs", zipped(ferry | {"note.txt": "new"}), code=1)
+
+
+def test_a_released_database_loses_its_links_secrets_and_keeps_its_history(
+    released, waypost, connection, places, server
+):
+    def dumped():
+        rows = "SELECT g::text FROM waypost.generations g UNION ALL SELECT s::text FROM waypost.statistics s"
+        return str(connection.execute(rows).fetchall())
+
+    config = waypost.folder / "waypost.toml"
+    sign_links(places.overture.mirror, server)
+    text = config.read_text().replace(str(places.overture.mirror.catalog), f"{server.url}/stac/catalog.json")
+    config.write_text(text.replace(str(places.overture.mirror.changelog), f"{server.url}/changelog?token=s3cret"))
+    released.run("places_refresh")
+    for number in range(3):
+        server.serve("/osm", server.routes["/osm"](Request("GET", "", {}, b"", 0)).body + b"\n" * number)
+        released.refresh()
+    assert ("sig=s3cret" in dumped(), "token=s3cret" in dumped()) == (True, True)
+
+    before = waypost.status()["assets"]
+    assert "s3cret" not in dumped()
+    places.overture.next_month(QUIET_MONTH)
+    sign_links(places.overture.mirror, server)
+    waypost.run("places_refresh")
+    assert (waypost.status()["places"]["mode"], "s3cret" in dumped()) == ("delta", False)
+    a_day_passes(connection, waypost.home, 400)
+    waypost.run("housekeeping")
+    assert waypost.status()["assets"]["ch/osm"]["versions"] == before["ch/osm"]["versions"] == 3

@@ -1,14 +1,15 @@
 """Links, search and embeddings across releases, OSM versions, kills and rollbacks."""
 
 import shutil
+from contextlib import suppress
 from random import Random
 
 import numpy as np
 import pytest
 
-from support.linked import LinkedJob, derived_rows
+from support.linked import LinkedJob, derived_rows, without_a_model
 from support.places import Overture
-from waypost.errors import BadInputError, UnreachableError
+from waypost.errors import BadInputError, RefusedError, UnreachableError
 from waypost.paths import Home
 from waypost.places import deriving, embeddings, links, model, storing
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
@@ -199,3 +200,22 @@ def test_no_text_is_embedded_twice_and_search_goes_by_meaning(job, monkeypatch):
     ):
         found = embeddings.search_by_meaning(job.connection, query, west, 3)
         assert [(place["basic_category"], place["lon"] <= 8.25) for place in found] == [(category, True)] * 3
+
+
+def test_vectors_go_with_the_last_generation_that_uses_them(job, monkeypatch):
+    def stored():
+        return job.value("SELECT count(*) FROM places_store.vectors")
+
+    embedded = without_a_model(monkeypatch)
+    job.settings |= {"embeddings": "stand-in", "osm": None, "search": False}
+    job.run()
+    for _ in range(3):
+        job.overture.next_month()
+        job.run()
+    assert sum(counts(job)["embeddings"]) < stored() < len(embedded)
+    everywhere = (-180, -90, 180, 90)
+    for _ in ("served", "a way back"):
+        found = embeddings.search_by_meaning(job.connection, "anything", everywhere, 10**6)
+        assert len(found) == job.contract.row_count
+        with suppress(RefusedError):
+            job.rollback()

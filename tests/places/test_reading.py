@@ -1,19 +1,23 @@
 import json
 import shutil
 import struct
+from datetime import timedelta
 
+import obstore
 import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import shapely
+from obstore.store import S3Store
 
-from support.bucket import bucket
+from support.bucket import bucket, sign_links
 from support.http import Answer
 from support.places import Overture, PlacesJob, release_name, served
 from waypost.config import PlacesConfig
 from waypost.errors import BadInputError, HeldError, RefusedError
 from waypost.lifecycle import publishing
+from waypost.overture import storage
 from waypost.overture.storage import resolve
 from waypost.overture.tables import show_added_columns
 from waypost.samples.overture_mirror import render
@@ -234,3 +238,48 @@ def test_a_signed_link_is_not_shown_in_the_contract(job, overture, server):
     job.run()
     assert all(request.path.endswith("?sig=SECRET") for request in server.requests if ".parquet" in request.path)
     assert "SECRET" not in job.value("SELECT releases::text FROM places.releases")
+
+
+def test_signed_links_are_never_stored_and_are_read_anew_when_they_have_expired(job, overture, server):
+    job.settings |= {"catalog": f"{server.url}/stac/catalog.json", "changelog": f"{server.url}/changelog?token=s3cret"}
+    sign_links(overture.mirror, server)
+    job.run()
+    overture.next_month()
+    sign_links(overture.mirror, server)
+    planned = job.plan()
+    planned.load_partition(0)
+    sign_links(overture.mirror, server, "s3cret_of_today")
+    assert job.plan().generation_id == planned.generation_id
+    job.load(planned)
+    tables = "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'waypost'::regnamespace AND relkind = 'r'"
+    for (table,) in job.connection.execute(tables).fetchall():
+        assert "s3cret" not in str(job.connection.execute(f"TABLE {table}").fetchall())
+    job.finish(planned)
+    assert job.contract.mode == "delta"
+    job.assert_serves()
+
+
+def test_a_long_listing_is_read_page_by_page(server):
+    page = '<R xmlns="http://s3.amazonaws.com/doc/2006-03-01/"><Contents><Key>c/{}</Key><Size>1</Size></Contents>{}</R>'
+    more = "<NextContinuationToken>a+b=</NextContinuationToken>"
+    server.answer("/", Answer(200, page.format("x", more).encode()), Answer(200, page.format("y", "").encode()))
+    assert storage.list_files(f"{server.url}/c") == {"x": 1, "y": 1}
+    assert "continuation-token=a%2Bb%3D" in server.requests[-1].path
+
+
+@pytest.mark.parametrize("variable", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"])
+def test_overtures_bucket_is_at_aws_whatever_the_users_own_storage(server, monkeypatch, variable):
+    """Signing a URL shows where a request would go, and sends none."""
+    monkeypatch.setenv(variable, server.url)
+
+    def address(name):
+        store = storage._remote_store.__wrapped__("s3", name, "")
+        keys = {"skip_signature": False, "access_key_id": "a", "secret_access_key": "b"}
+        signing = S3Store(
+            config={f"aws_{key}": value for key, value in (store.config | keys).items()},
+            client_options={"allow_http": True},
+        )
+        return obstore.sign(signing, "GET", "f", timedelta(minutes=1)).partition("?")[0]
+
+    assert address("overturemaps-us-west-2") == "https://overturemaps-us-west-2.s3.us-west-2.amazonaws.com/f"
+    assert address("mirror") == f"{server.url}/mirror/f"

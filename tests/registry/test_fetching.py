@@ -8,23 +8,10 @@ from blake3 import blake3
 
 from support.http import LAST_MODIFIED, Answer
 from waypost import clock
-from waypost.config import AssetConfig, Config
 from waypost.errors import BadInputError, UnreachableError
 from waypost.registry import catalog
-from waypost.registry.context import registry_on
-from waypost.registry.fetching import fetch_asset
 from waypost.registry.locations import timetable_year
 from waypost.store.blobs import Blobs
-
-
-@pytest.fixture
-def fetch(connection, home):
-    def run(url, key="a", check=lambda _: None, **settings):
-        config = Config(assets={key: AssetConfig(url=str(url), **{"attempts": 1} | settings)})
-        with registry_on(connection, home, config, lambda *given: check(given[2]) or {}) as registry:
-            return fetch_asset(registry, key)
-
-    return run
 
 
 def test_bytes_are_stored_under_their_hash_and_a_b_a_is_three_versions(fetch, server, connection, home):
@@ -155,9 +142,17 @@ def test_a_local_file_is_versioned_by_content_or_by_every_fetch(fetch, tmp_path)
 
 @pytest.mark.parametrize(
     ("day", "year"),
-    [("2025-12-13", 2025), ("2025-12-14", 2026), ("2026-12-12", 2026), ("2026-12-13", 2027), ("2024-12-08", 2025)],
+    [
+        ("2025-12-13", 2025),
+        ("2025-12-14", 2026),
+        ("2026-12-12", 2026),
+        ("2026-12-13", 2027),
+        ("2024-12-08", 2024),
+        ("2024-12-14", 2024),
+        ("2024-12-15", 2025),
+    ],
 )
-def test_the_timetable_year_begins_on_the_second_sunday_of_december(day, year):
+def test_the_timetable_year_begins_after_the_second_saturday_of_december(day, year):
     assert timetable_year(date.fromisoformat(day)) == year
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from support.http import Answer
 from support.job import STAGES, Job
 from support.linked import LinkedJob
 from support.object_storage import STORAGE, object_storage
@@ -133,3 +134,11 @@ def test_a_missing_bucket_is_named_without_its_keys(machine):
     with pytest.raises(UnreachableError, match="WAYPOST_STORAGE") as failure:
         keep(replace(machine(), storage="s3://nothing"), b"a")
     assert "s3cret" not in str(failure.value)
+
+
+def test_deleting_needs_no_bulk_request_which_gcs_and_oss_lack(server, tmp_path, monkeypatch):
+    server.otherwise = lambda request: Answer(204 if request.method == "DELETE" else 400)
+    for name, value in {"ENDPOINT_URL": server.url, "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    bucket_of(Home(tmp_path, STORAGE)).delete("blobs/ab")
+    assert [(request.method, request.path) for request in server.requests] == [("DELETE", "/waypost/state/blobs/ab")]

@@ -29,6 +29,6 @@ def logged_in_page(browser, url, user, password, **options):
     page.goto(url)
     page.locator("input[name=username]").fill(user)
     page.locator("input[name=password]").fill(password)
-    page.locator("button[type=submit]").click()
+    page.locator("[type=submit]").click()
     page.wait_for_url(lambda address: "/auth/" not in address)
     return page

@@ -40,3 +40,16 @@ def _listing(root, prefix, folders_only):
         modified = "<LastModified>2026-12-31T03:00:00.000Z</LastModified>"
         entries = [f"<Contents><Key>{escape(key)}</Key><Size>{files[key]}</Size>{modified}</Contents>" for key in keys]
     return Answer(200, f"<ListBucketResult>{''.join(entries)}</ListBucketResult>".encode())
+
+
+def sign_links(mirror, server, signature="s3cret"):
+    """Serve the mirror so that its files need a signature from the catalog, and its changelog a token."""
+    for item in mirror.root.glob("stac/**/*.json"):
+        item.write_text(re.sub(r'(\.parquet)(\?sig=\w+)?"', rf'\1?sig={signature}"', item.read_text()))
+    serve = bucket(mirror.root)
+
+    def route(request):
+        needed = "token=s3cret" if "changelog" in request.path else f"sig={signature}" * (".parquet" in request.path)
+        return serve(request) if needed in request.path else Answer(403)
+
+    server.otherwise = route

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import yaml
@@ -27,7 +28,7 @@ class Compose:
         self.folder, self.children = folder, {}
         self.ports = {name: free_port() for name in ("database", "redis", "api-server")}
         self.variables = variables | {"WAYPOST_PORT": str(self.ports["api-server"])}
-        self.url = f"http://127.0.0.1:{self.ports['api-server']}"
+        self.url = f"http://127.0.0.1:{self.ports['api-server']}{urlsplit(variables.get('WAYPOST_URL', '')).path}"
         self.programs = max((one for one in installations() if one.has_postgis), key=lambda one: one.major).bin
         (folder / "secrets").mkdir()
 

@@ -49,7 +49,7 @@ class SourceServer:
                 self.end_headers()
                 self.wfile.write(answer.body if self.command != "HEAD" else b"")
 
-            do_POST = do_HEAD = do_GET  # noqa: N815
+            do_POST = do_DELETE = do_HEAD = do_GET  # noqa: N815
 
             def log_message(self, *_):
                 pass

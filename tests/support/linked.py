@@ -1,7 +1,9 @@
 """The places job with an OSM asset."""
 
 import re
+from types import SimpleNamespace
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from support.places import PlacesJob
@@ -46,3 +48,15 @@ def derived_rows(connection):
     ]
     assert all(len(rows) == len(set(rows)) for rows in found)
     return tuple(map(set, found))
+
+
+def without_a_model(monkeypatch):
+    """Returns the list of texts that get a vector."""
+    embedded = []
+
+    def embed(texts):
+        embedded.extend(texts)
+        return np.random.default_rng(len(embedded)).random((len(texts), 384))
+
+    monkeypatch.setattr("waypost.places.embeddings.load_model", lambda _: SimpleNamespace(embed=embed))
+    return embedded

@@ -91,7 +91,7 @@ class Planned:
     generation_id: int
 
     def draft(self):
-        return Derivation(self.job.database, self.home, self.generation_id)
+        return Derivation(self.job.database, self.home, self.generation_id, self.job.dataset.config.places)
 
     def pending_partitions(self):
         return self.draft().pending_partitions()

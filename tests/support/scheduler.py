@@ -62,9 +62,9 @@ class Scheduler:
 
 
 @contextmanager
-def running(waypost, dag_id):
-    """With the users admin and viewer, who share a password."""
-    waypost.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = "admin:admin,viewer:viewer"
+def running(waypost, dag_id, users="admin:admin,viewer:viewer"):
+    """Of the users, admin and viewer share a password."""
+    waypost.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = users
     passwords = dict.fromkeys(("admin", "viewer"), secrets.token_urlsafe())
     (waypost.home.airflow / "simple_auth_manager_passwords.json.generated").write_text(json.dumps(passwords))
     with waypost.start("up", "--port", str(free_port())) as process:

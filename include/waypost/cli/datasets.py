@@ -22,12 +22,12 @@ _DATASET = click.argument("name", metavar="DATASET")
 @AS_JSON
 def status(as_json: bool) -> None:
     """Show what is published, how fresh it is, and why."""
-    from waypost.config import load_config_if_any
+    from waypost.config.last_good import config_or_problem
     from waypost.local.deployment import catch_up_with_airflow
     from waypost.status import read_status, render_status
     from waypost.store.migrations import is_initialised, migrate
 
-    config = load_config_if_any(config_path())
+    config, problem = config_or_problem(config_path())
     document = read_status(None, config)
     with opened_deployment() as deployment:
         if not deployment.is_unused:
@@ -37,6 +37,8 @@ def status(as_json: bool) -> None:
                     catch_up_with_airflow(deployment, connection, config)
                     document = read_status(connection, config)
     click.echo(json.dumps(document, indent=2, ensure_ascii=False) if as_json else render_status(document, config))
+    if problem:
+        raise RefusedError(problem)
 
 
 @waypost.command()
@@ -77,7 +79,7 @@ def resume(name: str) -> None:
 @contextmanager
 def _opened(name: str) -> Iterator[tuple["Connection", Home, "Dataset"]]:
     from waypost import datasets
-    from waypost.config import config_or_problem
+    from waypost.config.last_good import config_or_problem
     from waypost.store.ownership import open_store
 
     config, problem = config_or_problem(config_path())

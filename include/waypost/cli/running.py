@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+from contextlib import nullcontext
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,6 +41,22 @@ def init() -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes((DEPLOYMENT / "waypost.toml").read_bytes())
     click.echo(f"Wrote {path}. Next: `waypost run stops_refresh` or `waypost up`.")
+
+
+@waypost.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+def check(file: Path | None) -> None:
+    """Say what is wrong with waypost.toml, or with FILE. It starts nothing and asks no server."""
+    from waypost import datasets
+    from waypost.config import load_config
+
+    path = file.resolve() if file else config_path()
+    config = load_config(path)
+    for setting, named in config.local_files().items():
+        if not named.exists():
+            click.echo(f"Warning: {setting} names {named}, which does not exist.", err=True)
+    names = [dataset.name for dataset in datasets.all_in(config) if not dataset.unconfigured_because]
+    click.echo(f"{path} is valid. Assets: {len(config.assets)}. Datasets: {', '.join(names) or 'none'}.")
 
 
 @waypost.command()
@@ -87,15 +105,17 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def service(name: str, serve_logs: bool, arguments: tuple[str, ...]) -> None:
     """Run one service of `up`, or a Celery worker. Arguments go to Airflow's command."""
+    from waypost.local.runner import as_scheduler
     from waypost.services.processes import run_in_foreground
 
     command = [*command_of(name, serve_logs), *arguments]
     with opened_deployment() as deployment:
         if name == "worker":
             sys.exit(run_in_foreground(command, deployment.worker_environment(), _WORKER_GRACE_SECONDS))
-        # Airflow would otherwise make one up, and write it to its log.
-        deployment.admin_password()
-        sys.exit(run_in_foreground(command, deployment.airflow_environment()))
+        deployment.passwords()
+        environment = deployment.airflow_environment()
+        with as_scheduler(deployment.home, environment) if name == "scheduler" else nullcontext():
+            sys.exit(run_in_foreground(command, environment))
 
 
 @waypost.command()
@@ -120,19 +140,23 @@ def health(name: str) -> None:
         elif name == "worker":
             is_healthy = worker_answers(deployment.worker_environment())
         else:
-            is_healthy = airflow_sees(name, deployment.environ, server_url(deployment.home))
+            is_healthy = airflow_sees(name, deployment.plain_environment(), server_url(deployment.home))
     if not is_healthy:
         raise RefusedError(f"The {name} is not healthy.")
     click.echo(f"The {name} is healthy.")
 
 
 @waypost.command()
-def login() -> None:
-    """Print the generated login of Airflow's pages."""
-    from waypost.local.deployment import ADMIN
-
+@click.argument("user", default="admin")
+def login(user: str) -> None:
+    """Print the generated login of a user of Airflow's pages."""
     with opened_deployment() as deployment:
-        click.echo(f"Username: {ADMIN}\nPassword: {deployment.admin_password()}")
+        passwords = deployment.passwords()
+    if not passwords:
+        raise RefusedError("Your auth manager keeps the users. With FAB, run `waypost airflow users create`.")
+    if user not in passwords:
+        raise RefusedError(f"AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS has no {user}, only {', '.join(passwords)}.")
+    click.echo(f"Username: {user}\nPassword: {passwords[user]}")
 
 
 @waypost.command(context_settings=PASSES_ON, add_help_option=False)
@@ -142,4 +166,6 @@ def airflow(arguments: tuple[str, ...]) -> None:
     from waypost.services.processes import run_in_foreground
 
     with opened_deployment() as deployment:
-        sys.exit(run_in_foreground([*AIRFLOW, *arguments], deployment.airflow_environment()))
+        is_database_tool = arguments[:1] == ("db",)
+        environment = deployment.database_tool_environment() if is_database_tool else deployment.airflow_environment()
+        sys.exit(run_in_foreground([*AIRFLOW, *arguments], environment))

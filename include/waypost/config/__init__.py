@@ -20,10 +20,10 @@ __all__ = [
     "Config",
     "PipelineConfig",
     "PlacesConfig",
-    "config_or_problem",
     "describe_invalid",
     "load_config",
-    "load_config_if_any",
+    "parse_config",
+    "read_config",
 ]
 
 
@@ -50,6 +50,18 @@ class Config(Section):
     def missing_stops_assets(self) -> list[str]:
         return [key for key in self.stops.asset_keys.values() if key not in self.assets]
 
+    def local_files(self) -> dict[str, Path]:
+        """Each path that a setting names."""
+        named: dict[str, object] = {f'assets."{key}".url': asset.url for key, asset in self.assets.items()}
+        for name, pipeline in self.pipelines.items():
+            named |= {f"pipelines.{name}.steps[{n}]": step.rpartition(":")[0] for n, step in enumerate(pipeline.steps)}
+        named |= {f"places.{name}": value for name, value in self.places or ()}
+        return {
+            setting: Path(value)
+            for setting, value in named.items()
+            if isinstance(value, str) and value.startswith("/") and "{" not in value
+        }
+
     @model_validator(mode="after")
     def _sections_fit_together(self) -> Self:
         if "stops" in self.model_fields_set and self.missing_stops_assets:
@@ -61,26 +73,18 @@ class Config(Section):
 
 
 def load_config(path: Path) -> Config:
-    """The same object for as long as the file says the same."""
+    return parse_config(path, read_config(path))
+
+
+def read_config(path: Path) -> str:
     if not path.is_file():
         raise RefusedError(f"There is no configuration at {path}. Run `waypost init` or set WAYPOST_CONFIG.")
-    return _parse(path, read_text(path, path.name))
-
-
-def load_config_if_any(path: Path) -> Config:
-    return load_config(path) if path.is_file() else Config()
-
-
-def config_or_problem(path: Path) -> tuple[Config, str | None]:
-    """What is published stays worth seeing, and rolling back, while someone has broken the configuration."""
-    try:
-        return load_config_if_any(path), None
-    except RefusedError as error:
-        return Config(), str(error)
+    return read_text(path, path.name)
 
 
 @lru_cache(maxsize=2)
-def _parse(path: Path, text: str) -> Config:
+def parse_config(path: Path, text: str) -> Config:
+    """The same object for as long as the file says the same."""
     try:
         return Config.model_validate(tomllib.loads(text), context={"folder": path.parent})
     except (tomllib.TOMLDecodeError, RecursionError) as error:

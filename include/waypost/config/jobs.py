@@ -67,6 +67,8 @@ class PlacesConfig(Section):
 class HousekeepingConfig(Section):
     realtime_hours: float = Field(default=6, gt=0)
     run_days: float = Field(default=90, gt=0)
+    backfill_days: float = Field(default=30, gt=0)
+    prune_earlier_history: bool = False
     blob_grace_days: float = Field(default=7, ge=0)
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from psycopg_pool import ConnectionPool
 
-from waypost import config as configuration
-from waypost.config import Config, load_config_if_any
+from waypost.config import Config, last_good
 from waypost.datasets import check_input
 from waypost.orchestration.airflow_internals import copy_states
 from waypost.orchestration.connections import waypost_database
@@ -25,11 +24,13 @@ _PATIENCE_SECONDS = 5
 
 
 def config() -> Config:
-    return load_config_if_any(config_path())
+    """Raises RefusedError if the file is broken and has never been right."""
+    current, problem = config_or_problem()
+    return last_good.last_good(config_path())[0] if problem else current
 
 
 def config_or_problem() -> tuple[Config, str | None]:
-    return configuration.config_or_problem(config_path())
+    return last_good.config_or_problem(config_path())
 
 
 def stats() -> dict[str, Any]:

@@ -59,9 +59,8 @@ def compare(measures: Iterable[Measure], served: Iterable[Measure]) -> Iterator[
         elif before.value - now.value > now.tolerance * before.value + 1e-9:
             part = _IN_WORDS.get(now.tolerance, f"{100 * now.tolerance:.0f} %")
             code, how = ("shrank", f" lost over {part} of its rows") if now.of is None else ("fell", "")
-            yield Finding(
-                "error", code, f"{now.subject}{how}: {now} {now.what}, against {before} published.", now.count
-            )
+            what = now.what.removesuffix("s") if str(now) == "1" else now.what
+            yield Finding("error", code, f"{now.subject}{how}: {now} {what}, against {before} published.", now.count)
 
 
 def keep(connection: Connection, generation_id: int, findings: Iterable[Finding]) -> None:

@@ -122,8 +122,8 @@ class Dataset:
     def artifacts(self, generation: Generation) -> Iterable[str]:
         return ()
 
-    def tidy(self, connection: Connection) -> None:
-        """After old generations were dropped."""
+    def tidy(self, connection: Connection, has_dropped: bool) -> None:
+        """After each run, and its dropping of old generations."""
 
     def end_run(
         self,

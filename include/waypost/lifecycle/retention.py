@@ -1,17 +1,21 @@
 """What is no longer needed goes: generations with their tables and artifacts, then runs, versions and blobs."""
 
 import time
+from datetime import UTC, datetime, timedelta
 
+from waypost import clock
 from waypost.config import Config
 from waypost.lifecycle import generations, tables
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.publishing import ways_back
 from waypost.paths import Home, sql_file
+from waypost.registry.catalog import PUSHED
 from waypost.store.blobs import SHARDS, Blobs
 from waypost.store.database import Connection, lock_until_commit, scalar
 from waypost.store.ownership import open_store
 
 _DAY = 86_400
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)
 # A run makes artifacts before its plan or a checkpoint names them.
 _UNCLAIMED_SECONDS = 6 * 3600
 # Long enough for a nightly dump. A week of realtime would be 28 times what is kept on purpose.
@@ -35,13 +39,23 @@ def retire(connection: Connection, home: Home, dataset: Dataset) -> list[int]:
         needed += [found for one in generations.kept(connection, name) for found in dataset.artifacts(one)]
         # What is older than the last publication, and not named by it, only served to build it.
         Artifacts(home, name).prune(set(needed), min(idle_seconds, _UNCLAIMED_SECONDS))
-        dataset.tidy(connection)
+        dataset.tidy(connection, bool(dropped))
     return dropped
+
+
+def prunable(connection: Connection, config: Config, days: float) -> tuple[datetime, datetime]:
+    """The time that is older than this. What an earlier release kept for good stays, unless its owner says so."""
+    since = scalar(connection, "SELECT applied_at FROM waypost.migrations WHERE name = '0008_unattended'")
+    return _EVER if config.housekeeping.prune_earlier_history else since, clock.now() - timedelta(
+        days=min(days, 36_500)
+    )
 
 
 def prune_runs(connection: Connection, config: Config) -> int:
     keep = config.housekeeping
     limits = {"realtime_seconds": keep.realtime_hours * 3600, "run_seconds": keep.run_days * _DAY}
+    since, until = prunable(connection, config, keep.run_days)
+    connection.execute(sql_file("lifecycle/prune_generations"), {"since": since, "until": until})
     return int(scalar(connection, sql_file("lifecycle/prune_runs"), limits))
 
 
@@ -51,6 +65,7 @@ def prune_versions(connection: Connection, config: Config, source_keys: set[str]
     # One that has left the configuration is realtime if its versions say so.
     known_realtime = "SELECT DISTINCT asset FROM waypost.asset_versions WHERE facts ? 'header_timestamp'"
     seconds = {key: realtime for (key,) in connection.execute(known_realtime)}
+    by_default = []
     for key, asset in config.wiring.assets.items():
         is_by_time = asset.versioning == "timestamp" and asset.format is None and key not in source_keys
         if asset.keep_days:
@@ -59,7 +74,11 @@ def prune_versions(connection: Connection, config: Config, source_keys: set[str]
             seconds[key] = realtime
         elif key in config.wiring.producers:
             seconds[key] = config.housekeeping.run_days * _DAY
-    limits = {"assets": list(seconds), "seconds": [float(age) for age in seconds.values()]}
+        elif key not in seconds:
+            seconds[key] = config.housekeeping.backfill_days * _DAY
+            by_default.append(key)
+    limits: dict[str, object] = {"assets": list(seconds), "seconds": [float(age) for age in seconds.values()]}
+    limits |= {"by_default": by_default, "since": prunable(connection, config, 0)[0], "pushed": PUSHED}
     pruned = int(scalar(connection, sql_file("lifecycle/prune_versions"), limits))
     connection.execute(sql_file("lifecycle/prune_fetches"), limits)
     return pruned

@@ -10,7 +10,7 @@ from waypost.config import load_config
 from waypost.errors import RefusedError
 from waypost.lifecycle import publishing
 from waypost.local.api import AirflowApi
-from waypost.local.deployment import Deployment
+from waypost.local.deployment import ADMIN, Deployment
 from waypost.local.server import free_port, started
 from waypost.registry import catalog, pipeline_runs, versioning, windows
 from waypost.registry.context import Registry, registry_on
@@ -45,7 +45,7 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
             say(f"=> feeds: {versions} input versions. Runs: {_run_counts(registry, connection)}.")
 
             say("\n== A second push, through the API, starts one run of each schedule pipeline")
-            with AirflowApi.logged_in(url, deployment.admin_password()) as api:
+            with AirflowApi.logged_in(url, deployment.passwords()[ADMIN]) as api:
                 api.push(OVERRIDES, b"stop_id,stop_name\nS1,Market Square\nS2,Old Town\nS999,Nowhere\n")
             _wait_for_runs(connection)
             for warning in pipeline_runs.recent(connection, "schedule-prod")[0].report["warnings"]:

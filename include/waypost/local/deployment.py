@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ from psycopg.conninfo import conninfo_to_dict
 from waypost.errors import RefusedError
 from waypost.local.postgres import PORT, USER, PrivatePostgres
 from waypost.paths import DEPLOYMENT, Home, config_path
-from waypost.services.commands import INSIDE_AIRFLOW
+from waypost.services.commands import BASE_URL, EXECUTION_API, INSIDE_AIRFLOW, PRIVATE_AIRFLOW, base_path
 from waypost.store.database import Connection, Database, is_locked, scalar
 from waypost.store.digests import fingerprint
 from waypost.store.files import as_json, file_lock, replace_file, try_lock
@@ -31,17 +31,18 @@ if TYPE_CHECKING:
 DATABASE_VARIABLE = "AIRFLOW_CONN_WAYPOST_DB"
 METADATA_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
 ADMIN = "admin"
+# Where the other services reach the API server, less the path.
+API_SERVER = "WAYPOST_API_SERVER"
+_USERS = "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"
+_AUTH_MANAGER = "AIRFLOW__CORE__AUTH_MANAGER"
 
 _AIRFLOW_DEFAULTS = {
     "AIRFLOW__CORE__DAGS_FOLDER": str(DEPLOYMENT / "dags"),
-    "AIRFLOW__CORE__PLUGINS_FOLDER": str(DEPLOYMENT / "plugins"),
     "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
     "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
     "AIRFLOW__CORE__PARALLELISM": "4",
-    "AIRFLOW__CORE__DEFAULT_TASK_RETRIES": "2",
-    "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "30",
     "AIRFLOW__CELERY__WORKER_CONCURRENCY": "2",
-    "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{ADMIN}:admin",
+    _USERS: f"{ADMIN}:admin",
     "AIRFLOW__API__HOST": "127.0.0.1",
     "AIRFLOW__API__INSTANCE_NAME": "Waypost",
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
@@ -113,8 +114,18 @@ class Deployment:
             return Database(f"postgresql://{rest}") if scheme.startswith("postgres") else None
         return self.postgres.database("airflow") if PrivatePostgres(self.home).exists else None
 
-    def admin_password(self) -> str:
-        return self._secrets("simple_auth_manager_passwords.json.generated", {ADMIN: secrets.token_urlsafe(12)})[ADMIN]
+    def passwords(self) -> dict[str, str]:
+        """Of the simple auth manager's users, for whom Airflow would make some up and write them to its log."""
+        if not self.environ.get(_AUTH_MANAGER, "SimpleAuthManager").endswith("SimpleAuthManager"):
+            return {}
+        users = [user.partition(":")[0].strip() for user in self.environ.get(_USERS, ADMIN).split(",")]
+        fresh = {user: secrets.token_urlsafe(12) for user in users}
+        stored = self._secrets("simple_auth_manager_passwords.json.generated", fresh)
+        return {user: stored[user] for user in users}
+
+    def database_tool_environment(self) -> dict[str, str]:
+        """For `airflow db`, which must reach a metadata database that is not migrated."""
+        return self.plain_environment() if METADATA_VARIABLE in self.environ else self.airflow_environment()
 
     def worker_environment(self) -> dict[str, str]:
         """A worker joins a deployment, so it neither starts a database nor migrates one."""
@@ -122,16 +133,20 @@ class Deployment:
             raise RefusedError(f"A worker needs {METADATA_VARIABLE}, the same as the scheduler's.")
         if not find_spec("celery"):
             raise RefusedError("A worker needs Celery: pip install 'waypost[celery]'.")
-        return {"AIRFLOW__CORE__EXECUTOR": "CeleryExecutor"} | self._plain_environment()
+        return {"AIRFLOW__CORE__EXECUTOR": "CeleryExecutor"} | self.plain_environment()
 
-    def _plain_environment(self) -> dict[str, str]:
+    def plain_environment(self) -> dict[str, str]:
         fresh = {
             "AIRFLOW__CORE__FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
             "AIRFLOW__API__SECRET_KEY": secrets.token_urlsafe(32),
         }
+        derived = {"AIRFLOW__FAB__COOKIE_SECURE": str(self.environ.get(BASE_URL, "").startswith("https://"))}
+        if server := self.environ.get(API_SERVER):
+            derived[EXECUTION_API] = f"{server.rstrip('/')}{base_path(self.environ)}/execution/"
         return {
             **_AIRFLOW_DEFAULTS,
+            **derived,
             **self._secrets("secrets.json", fresh),
             **self.environ,
             "AIRFLOW_HOME": str(self.home.airflow),
@@ -140,13 +155,16 @@ class Deployment:
         }
 
     def _metadata_environment(self) -> dict[str, str]:
-        environment, migrated_into = self._plain_environment(), self.home.airflow
+        environment, migrated_into = self.plain_environment(), self.home.airflow
         if METADATA_VARIABLE not in environment:
             self.postgres.ensure_database("airflow")
             socket = urlencode({"host": self.postgres.socket_folder, "port": PORT}, safe="/")
             environment[METADATA_VARIABLE] = f"postgresql+psycopg://{USER}@/airflow?{socket}"
-            migrated_into = self.home.postgres / "data"
-        stamp = migrated_into / f"airflow-{fingerprint(version('apache-airflow-core'), environment[METADATA_VARIABLE])}"
+            environment[PRIVATE_AIRFLOW], migrated_into = "1", self.home.postgres / "data"
+        # An auth manager may have tables of its own.
+        manager = environment.get(_AUTH_MANAGER)
+        releases = version("apache-airflow-core"), manager, "Fab" in (manager or "") and _fab_release()
+        stamp = migrated_into / f"airflow-{fingerprint(*releases, environment[METADATA_VARIABLE])}"
         with file_lock(self.home.locks / "airflow-migration"):
             if not stamp.exists():
                 _airflow_helper(environment, "migrate")
@@ -180,6 +198,15 @@ def is_serving(home: Home) -> bool:
     return _is_taken(server_lock(home))
 
 
+def scheduler_lock(home: Home) -> Path:
+    """Shared by each `waypost service scheduler` of the home."""
+    return home.locks / "scheduler"
+
+
+def has_scheduler(home: Home) -> bool:
+    return bool(server_url(home)) or _is_taken(scheduler_lock(home))
+
+
 def server_url(home: Home) -> str | None:
     return (server_lock(home).read_text() or None) if is_serving(home) else None
 
@@ -197,8 +224,16 @@ def catch_up_with_airflow(deployment: Deployment, connection: Connection, config
             copy_states(connection, config, lambda statement: airflow.execute(statement).fetchall(), is_alone)
 
 
+def _fab_release() -> str:
+    try:
+        return version("apache-airflow-providers-fab")
+    except PackageNotFoundError:
+        raise RefusedError("The FAB auth manager is not installed: pip install 'waypost[fab]'.") from None
+
+
 def _is_taken(lock: Path) -> bool:
-    with lock.open("a") as handle:
+    # One at a time, or two who ask would take each other for the holder.
+    with file_lock(lock.with_name("asking")), lock.open("a") as handle:
         return not try_lock(handle)
 
 

@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 
 from waypost import datasets
-from waypost.config import load_config
+from waypost.config.last_good import last_good
 from waypost.errors import RefusedError
-from waypost.local.api import AirflowApi
 from waypost.local.deployment import ADMIN, Deployment, is_serving, server_lock
 from waypost.local.supervisor import Supervisor
-from waypost.services.commands import INSIDE_AIRFLOW
+from waypost.services.commands import BASE_URL, EXECUTION_API, INSIDE_AIRFLOW, base_path
+from waypost.services.health import airflow_sees
 from waypost.store.files import file_lock, try_lock
 from waypost.store.ownership import open_store
 
@@ -24,8 +24,9 @@ _RETRY_SECONDS = 5
 def serve(deployment: Deployment, port: int, say: Callable[[str], object]) -> None:
     """Run until interrupted."""
     with started(deployment, port, say) as (url, services):
-        password = deployment.admin_password()
-        say(f"Waypost is up at {url}\n  Username: {ADMIN}\n  Password: {password}\nPress Ctrl-C to stop.")
+        public, password = deployment.environ.get(BASE_URL), deployment.passwords().get(ADMIN)
+        login = f"\n  Username: {ADMIN}\n  Password: {password}" if password else ""
+        say(f"Waypost is up at {url}{f' for {public}' if public else ''}{login}\nPress Ctrl-C to stop.")
         while True:
             try:
                 if deployment.revive_postgres():
@@ -41,8 +42,10 @@ def serve(deployment: Deployment, port: int, say: Callable[[str], object]) -> No
 @contextmanager
 def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> Iterator[tuple[str, Supervisor]]:
     """Within the block, Airflow answers at the URL and knows every DAG."""
-    config = load_config(deployment.config)
-    home, url = deployment.home, f"http://127.0.0.1:{port}"
+    home, url = deployment.home, f"http://127.0.0.1:{port}{base_path(deployment.environ)}"
+    config, problem = last_good(deployment.config, home)
+    if problem:
+        say(f"Going on with the last good configuration. {problem}")
     if is_serving(home):
         raise RefusedError(f"`waypost up` is already running for {home.root}.")
     _require_free(port)
@@ -54,9 +57,9 @@ def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> 
             say("Waiting for a `waypost run` to finish.")
             stack.enter_context(file_lock(home.locks / "runner"))
         say("Starting the database, Airflow and the registry host.")
-        environment = {"AIRFLOW__API__BASE_URL": url} | deployment.airflow_environment()
+        environment = {BASE_URL: url, EXECUTION_API: f"{url}/execution/"} | deployment.airflow_environment()
         environment |= {"AIRFLOW__API__PORT": str(port)}
-        password = deployment.admin_password()
+        deployment.passwords()
         with deployment.database().connect() as connection:
             open_store(connection, home)
 
@@ -64,7 +67,7 @@ def started(deployment: Deployment, port: int, say: Callable[[str], object]) -> 
         stack.callback(services.stop)
         services.start("tidy", [*INSIDE_AIRFLOW, "tidy"]).wait()
         deadline = time.monotonic() + _START_SECONDS
-        while not _is_ready(url, password, {dataset.dag_id for dataset in datasets.with_dags(config)}):
+        while not _is_ready(deployment, url, {dataset.dag_id for dataset in datasets.with_dags(config)}):
             services.keep_running()
             if time.monotonic() > deadline:
                 raise RefusedError(f"Airflow did not start in {_START_SECONDS} s. See the logs in {home.logs}.")
@@ -86,12 +89,13 @@ def _require_free(port: int) -> None:
         raise RefusedError(f"Port {port} is not free ({error.strerror}). Choose another with --port.") from None
 
 
-def _is_ready(url: str, password: str, expected: set[str]) -> bool:
-    with suppress(httpx.HTTPError), AirflowApi.logged_in(url, password) as api:
-        # The console loads on its first request, which should not be a person's.
-        api.client.get(f"{url}/waypost/")
-        parsed = {dag["dag_id"] for dag in api.get("dags?limit=100")["dags"]}
-        return api.get("monitor/health")["scheduler"]["status"] == "healthy" and (
-            parsed >= expected or len(parsed) == 100
-        )
-    return False
+def _is_ready(deployment: Deployment, url: str, expected: set[str]) -> bool:
+    if not airflow_sees("scheduler", deployment.environ, url):
+        return False
+    # The console loads on its first request, which should not be a person's.
+    with suppress(httpx.HTTPError):
+        httpx.get(f"{url}/waypost/", timeout=60, trust_env=False)
+    if not (metadata := deployment.metadata_database()):
+        return True
+    with metadata.connect() as connection:
+        return expected <= {dag_id for (dag_id,) in connection.execute("SELECT dag_id FROM dag WHERE NOT is_stale")}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from waypost.errors import RefusedError
+from waypost.lifecycle import logs
 from waypost.paths import Home
 from waypost.services.commands import SERVICES, command_of
 from waypost.services.processes import stop_all
@@ -24,12 +25,16 @@ class Supervisor:
     _failures: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def start(self, name: str, command: list[str]) -> "subprocess.Popen[bytes]":
-        with (self.home.logs / f"{name}.log").open("ab" if name in self.children else "wb") as log:
+        with (self.home.logs / f"{name}.log").open("ab") as log:
+            if name not in self.children:
+                log.truncate(0)
             return subprocess.Popen(command, env=self.environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
     def keep_running(self) -> None:
         """Start each one that is not running. Raises for one that keeps failing by itself."""
+        logs.rotate(self.home.postgres / "server.log")
         for name in [name for name in SERVICES if name != "worker"]:
+            logs.rotate(self.home.logs / f"{name}.log")
             child = self.children.get(name)
             if child and child.poll() is None:
                 continue

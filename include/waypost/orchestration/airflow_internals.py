@@ -5,8 +5,9 @@ Each function imports what it needs, so that `waypost status` can read the table
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from psycopg import sql
@@ -14,6 +15,7 @@ from psycopg import sql
 from waypost import clock, datasets
 from waypost.config import Config
 from waypost.config.wiring import dag_id
+from waypost.errors import RefusedError
 from waypost.lifecycle import publishing, runs
 from waypost.store.database import Connection
 
@@ -141,9 +143,11 @@ def reach_stored_connections() -> None:
     os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
 
 
-def migrate() -> None:
+def migrate(may_change: bool) -> None:
+    """An empty database is set up. One that holds another release's tables may be another Airflow's."""
     from airflow import settings
-    from airflow.utils.db import upgradedb
+    from airflow.utils.db import check_migrations, upgradedb
+    from sqlalchemy import inspect
 
     engine = settings.get_engine()  # type: ignore[no-untyped-call]
     # Machines that start together take turns. On Airflow's own lock, they would give up after two seconds.
@@ -151,11 +155,58 @@ def migrate() -> None:
         if turn.dialect.name == "postgresql":
             while not turn.exec_driver_sql("SELECT pg_try_advisory_lock(hashtext('waypost:airflow'))").scalar():
                 time.sleep(0.2)
-        upgradedb()
+        if may_change or not inspect(turn).has_table("alembic_version"):
+            upgradedb()
+            return
+        try:
+            check_migrations(1)  # type: ignore[no-untyped-call]
+        except TimeoutError:
+            raise RefusedError(
+                "The metadata database is at another version than this Airflow and its auth manager. If nothing else"
+                " depends on that, back it up and run `waypost airflow db migrate`."
+            ) from None
 
 
-def fail_abandoned_runs() -> None:
-    """What a killed `waypost run` left running would hold the DAG's one active run."""
+def execution_api_url() -> str:
+    from airflow.executors.base_executor import get_execution_api_server_url
+
+    return get_execution_api_server_url()
+
+
+def has_scheduler() -> bool:
+    from airflow.jobs.job import most_recent_job
+
+    job = most_recent_job("SchedulerJob")
+    return bool(job and job.is_alive())
+
+
+def trigger_run(dag: str, conf: dict[str, Any], logical_date: datetime | None) -> str:
+    from airflow.api.common.trigger_dag import trigger_dag
+    from airflow.exceptions import DagRunAlreadyExists
+    from airflow.utils.types import DagRunTriggeredByType
+
+    is_paused = dict(query_airflow("SELECT dag_id, is_paused FROM dag WHERE NOT is_stale"))
+    if dag not in is_paused:
+        raise RefusedError(f"There is no DAG {dag}. The DAGs are: {', '.join(sorted(is_paused))}.")
+    if is_paused[dag]:
+        raise RefusedError(f"{dag} is paused, so a run would only wait. Unpause it in Airflow.")
+    try:
+        run = trigger_dag(dag, conf=conf, logical_date=logical_date, triggered_by=DagRunTriggeredByType.CLI)
+    except (DagRunAlreadyExists, ValueError) as error:
+        raise RefusedError(f"Airflow refuses the run: {error}") from None
+    return str(run and run.run_id)
+
+
+def progress_of(dag: str, run_id: str) -> tuple[str, Sequence[Any]]:
+    """A run's state, and the id, task, state and seconds of each try that has ended. A deleted run has failed."""
+    which = f"(dag_id, run_id) = ({_listed([dag, run_id])})"
+    ((state,),) = query_airflow(f"SELECT coalesce(max(state), 'failed') FROM dag_run WHERE {which}")
+    ended = f"{which} AND state IN ('success', 'failed') ORDER BY end_date"
+    return state, query_airflow(f"SELECT id, task_id, state, duration FROM task_instance WHERE {ended}")
+
+
+def fail_test_runs(only: tuple[str, datetime] | None = None) -> None:
+    """Those of `dag.test` that are still running: all, or one by its DAG and its `run_after`."""
     from airflow.models.dagrun import DagRun
     from airflow.utils.session import create_session
     from airflow.utils.state import DagRunState, State, TaskInstanceState
@@ -165,12 +216,35 @@ def fail_abandoned_runs() -> None:
     abandoned = select(DagRun).where(
         DagRun.triggered_by == DagRunTriggeredByType.TEST, DagRun.state == DagRunState.RUNNING, DagRun.clear_number == 0
     )
+    if only:
+        abandoned = abandoned.where(DagRun.dag_id == only[0], DagRun.run_after == only[1])
     with create_session() as session:
         for run in session.scalars(abandoned).all():
             for instance in run.get_task_instances(session=session):
                 if instance.state in State.unfinished and instance.state is not None:
                     instance.set_state(TaskInstanceState.FAILED, session=session)
             run.set_state(DagRunState.FAILED)
+
+
+def prune_runs(dag_ids: Collection[str], since: datetime, until: datetime) -> None:
+    """With their tasks and events. `airflow db clean` cannot spare what is older than `since`."""
+    from airflow.models.asset import AssetEvent
+    from airflow.models.dagrun import DagRun
+    from airflow.models.log import Log
+    from airflow.utils.session import create_session
+    from sqlalchemy import delete, func, select
+
+    with create_session(scoped=False) as session:
+        # The scheduler finds a DAG's next date from its last scheduled run.
+        last = session.scalars(select(func.max(DagRun.id)).group_by(DagRun.dag_id, DagRun.run_type)).all()
+        for statement in (
+            delete(DagRun).where(
+                DagRun.dag_id.in_(dag_ids), DagRun.end_date.between(since, until), DagRun.id.not_in(last)
+            ),
+            delete(Log).where(Log.dag_id.in_(dag_ids), Log.dttm.between(since, until)),
+            delete(AssetEvent).where(AssetEvent.source_dag_id.in_(dag_ids), AssetEvent.timestamp.between(since, until)),
+        ):
+            session.execute(statement.execution_options(synchronize_session=False))
 
 
 def parse_dags() -> tuple[dict[str, Any], dict[str, str]]:

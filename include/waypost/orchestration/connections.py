@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
 
@@ -9,8 +10,9 @@ import httpx
 import psycopg
 from airflow.sdk import Connection as AirflowConnection
 from airflow.sdk.exceptions import AirflowNotFoundException
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from waypost.config import config_or_problem
+from waypost.config.last_good import config_or_problem
 from waypost.errors import RefusedError
 from waypost.paths import config_path
 from waypost.registry.credentials import Credentials
@@ -37,10 +39,7 @@ _NOT_HEADERS = {
 
 
 def waypost_database() -> Database:
-    from airflow.providers.postgres.hooks.postgres import PostgresHook
-
-    with closing(cast(psycopg.Connection[Any], PostgresHook(CONNECTION_ID).get_conn())) as connection:
-        return Database.behind(connection)
+    return Database(_conninfo(), renew=_conninfo)
 
 
 def feed_secrets(connection_id: str) -> Credentials:
@@ -54,8 +53,25 @@ def send_alert(alert: dict[str, Any]) -> bool:
         return False
     from waypost.registry.webhook import post_alert
 
-    post_alert(_url(webhook), _credentials(webhook), alert)
+    url, credentials = _url(webhook), _credentials(webhook)
+    # Airflow makes extras of the query of a connection that is written as a URL.
+    if webhook.conn_type == "https" or webhook.schema not in (None, "", "http", "https"):
+        url = str(httpx.URL(url).copy_merge_params({name: str(value) for name, value in webhook.extra_dejson.items()}))
+        credentials = replace(credentials, headers={})
+    post_alert(url, credentials, alert)
     return True
+
+
+def _conninfo() -> str:
+    from airflow.providers.postgres.hooks.postgres import PostgresHook
+
+    hook = PostgresHook(CONNECTION_ID)
+    with closing(cast(psycopg.Connection[Any], hook.get_conn())) as connection:
+        settings: dict[str, Any] = conninfo_to_dict(connection.info.dsn) | {
+            "password": connection.info.password or None
+        }
+    # psycopg has filled in the address that the name has now.
+    return make_conninfo("", **settings | {"hostaddr": hook.connection.extra_dejson.get("hostaddr")})
 
 
 @lru_cache(maxsize=1024)

@@ -1,25 +1,36 @@
 """The DAG of each dataset: its kind's own graph, and then the tasks that every one ends with."""
 
-from datetime import datetime
+import logging
+from datetime import datetime, timedelta
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from airflow.sdk import DAG, Asset, ExceptionRetryPolicy, Param, RetryAction, RetryRule, TriggerRule
+from airflow.sdk import DAG, Asset, ExceptionRetryPolicy, Param, RetryAction, RetryRule, TriggerRule, conf
 from airflow.sdk.exceptions import AirflowSkipException
 
 from waypost import datasets
 from waypost.clock import ZURICH
+from waypost.config.last_good import config_or_problem
 from waypost.errors import RefusedError
 from waypost.lifecycle import health, publishing, retention, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.orchestration.connections import waypost_database
 from waypost.orchestration.tasks import Work, deliver_alerts, run_failed, step
+from waypost.paths import config_path
 
 ANY_PATH = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS
-# The number of retries and their delay are Airflow's `[core] default_task_retries` and `default_task_retry_delay`.
+
+
+def _unless_changed(setting: str, stock: int, ours: int) -> int:
+    value = conf.getint("core", setting, fallback=stock)
+    return ours if value == stock else int(value)
+
+
 _DEFAULT_ARGS = {
     "owner": "waypost",
+    "retries": _unless_changed("default_task_retries", stock=0, ours=2),
+    "retry_delay": timedelta(seconds=_unless_changed("default_task_retry_delay", stock=300, ours=30)),
     "retry_exponential_backoff": 2.0,
     "retry_policy": ExceptionRetryPolicy(
         rules=[RetryRule(exception=RefusedError, action=RetryAction.FAIL, reason="Needs someone to act")]
@@ -27,7 +38,17 @@ _DEFAULT_ARGS = {
 }
 
 
-def build_dag(dataset: Dataset) -> DAG:
+def register_dags() -> None:
+    """All that a DAG file needs to call."""
+    config, problem = config_or_problem(config_path())
+    if problem:
+        # Even without a good one the scheduled DAGs stay, so that their runs fail by this name.
+        logging.getLogger(__name__).error("%s", problem)
+    for dataset in datasets.with_dags(config):
+        _build_dag(dataset)
+
+
+def _build_dag(dataset: Dataset) -> DAG:
     """None is scheduled on assets, because Airflow drops their events while a DAG is paused."""
     module = import_module(str(dataset.graph))
     declared = dataset.options.model_json_schema()["properties"]

@@ -1,8 +1,8 @@
 """
 ### Housekeeping
 
-Every hour, prunes old runs and realtime versions, then deletes the blobs that nothing has named for a grace period. It
-keeps each asset's latest version, and every version that a kept run or a kept generation was built from.
+Every hour, prunes old runs, task logs and versions, then deletes the blobs that nothing has named for a grace period.
+It keeps each asset's latest version, what was pushed, and what a kept run or a kept generation was built from.
 `[housekeeping]` in `waypost.toml` sets the ages. It also raises the alert for an overdue dataset, if no host has.
 
 **After a failure** nothing needs doing: the next run catches up. Both tasks are safe to run again.
@@ -11,13 +11,22 @@ keeps each asset's latest version, and every version that a kept run or a kept g
 """
 
 import logging
+from pathlib import Path
+
+from airflow.sdk import conf
 
 from waypost import datasets
-from waypost.lifecycle import health, retention, runs
+from waypost.config.last_good import last_good
+from waypost.lifecycle import health, logs, retention, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.orchestration.tasks import Work, deliver_alerts, step
+from waypost.paths import config_path
+from waypost.registry.health import announce_config
+from waypost.store.database import is_locked
 
 log = logging.getLogger(__name__)
+
+_PARSING_LOG_DAYS = 7
 
 
 def graph(housekeeping: Dataset) -> None:
@@ -25,6 +34,8 @@ def graph(housekeeping: Dataset) -> None:
     def prune_versions(work: Work) -> None:
         config, every = work.dataset.config, datasets.all_in(work.dataset.config)
         health.announce_changes(work.connection, work.home, every)
+        if not is_locked(work.connection, "host"):
+            announce_config(work.connection, last_good(config_path())[1])
         deliver_alerts(work.connection)
         replayed = {key for dataset in every if dataset.cron for key in dataset.input_assets}
         pruned = (
@@ -32,6 +43,7 @@ def graph(housekeeping: Dataset) -> None:
             retention.prune_versions(work.connection, config, replayed),
         )
         log.info("Pruned %d runs and %d versions.", *pruned)
+        log.info("Deleted %d folders of logs.", _prune_logs(work))
 
     @step(housekeeping, minutes=120)
     def prune_blobs(work: Work) -> None:
@@ -39,3 +51,14 @@ def graph(housekeeping: Dataset) -> None:
         runs.end(work.connection, work.key, "succeeded")
 
     prune_versions() >> prune_blobs()
+
+
+def _prune_logs(work: Work) -> int:
+    """Of Waypost's own DAGs, on this machine. Those of parsing only if the Airflow is Waypost's own."""
+    config, tasks = work.dataset.config, Path(conf.get_mandatory_value("logging", "base_log_folder"))
+    of_runs = (run for dataset in datasets.with_dags(config) for run in tasks.glob(f"dag_id={dataset.dag_id}/run_id=*"))
+    of_parsing = work.home.root.glob("airflow/logs/dag_processor/*")
+    ages = (of_runs, config.housekeeping.run_days), (of_parsing, _PARSING_LOG_DAYS)
+    return sum(
+        logs.prune_folders(folders, *retention.prunable(work.connection, config, days)) for folders, days in ages
+    )

@@ -5,7 +5,7 @@ import inspect
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from importlib import import_module
 from typing import Any, TypeVar
@@ -16,7 +16,8 @@ from airflow.sdk.exceptions import AirflowSkipException
 from pydantic import ValidationError
 
 from waypost import clock, datasets
-from waypost.config import describe_invalid, load_config
+from waypost.config import describe_invalid
+from waypost.config.last_good import last_good
 from waypost.errors import HeldError, RefusedError, WaypostError
 from waypost.lifecycle import generations, runs
 from waypost.lifecycle.dataset import Dataset, Options
@@ -106,7 +107,7 @@ def step(
                 # What nobody set up should not fail every day, but whoever asks for it is told.
                 is_unasked = is_teardown or context["dag_run"].run_type == "scheduled"
                 raise AirflowSkipException(because) if is_unasked else RefusedError(f"It is not set up: {because}")
-            database = Database(waypost_database().conninfo, statement_seconds=60 * minutes)
+            database = replace(waypost_database(), statement_seconds=60 * minutes)
             with database.connect() as connection:
                 open_store(connection, home)
                 work = Work(current, database, connection, home, context)
@@ -170,7 +171,10 @@ def on_first_use(module: str) -> Any:
 
 
 def _configured(dataset: Dataset) -> Dataset:
-    for current in type(dataset).all_in(load_config(config_path())):
+    config, problem = last_good(config_path())
+    if problem:
+        log.warning("Going on with the last good configuration. %s", problem)
+    for current in type(dataset).all_in(config):
         if current.name == dataset.name:
             return current
     raise RefusedError(f"{dataset.name} is no longer in the configuration.")

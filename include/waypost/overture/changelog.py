@@ -11,7 +11,7 @@ from waypost.overture.area import Area
 from waypost.overture.parquet_files import DamagedError, OpenFile, refetching
 from waypost.overture.plan import Loaded, NeedsSnapshotError, Plan
 from waypost.overture.releases import File, is_release, release_day
-from waypost.overture.storage import list_files, list_folders
+from waypost.overture.storage import below, list_files, list_folders
 from waypost.paths import Home, sql_file
 from waypost.store.artifacts import Artifact, Facts
 from waypost.store.digests import fingerprint
@@ -27,10 +27,10 @@ def artifact_name(plan: Plan, predecessor: Loaded) -> str:
     return f"changelog-{fingerprint(plan.changelog, plan.release, plan.area_fingerprint, held_rows)}"
 
 
-def require_no_gap(plan: Plan, predecessor: Loaded, in_catalog: list[str]) -> None:
+def require_no_gap(location: str | None, plan: Plan, predecessor: Loaded, in_catalog: list[str]) -> None:
     """Changelogs outlive their releases, so their folders show a skipped release that has expired."""
     try:
-        known = {*in_catalog, *filter(is_release, list_folders(plan.changelog) if plan.changelog else ())}
+        known = {*in_catalog, *filter(is_release, list_folders(location) if location else ())}
     except (MissingError, UnreachableError):
         known = set(in_catalog)
     after, before = release_day(predecessor.release), release_day(plan.release)
@@ -38,13 +38,13 @@ def require_no_gap(plan: Plan, predecessor: Loaded, in_catalog: list[str]) -> No
         raise NeedsSnapshotError("missing_predecessor", f"The release {skipped[-1]} was never applied.")
 
 
-def read_changelog(home: Home, plan: Plan, predecessor: Loaded) -> Artifact:
+def read_changelog(home: Home, location: str | None, plan: Plan, predecessor: Loaded) -> Artifact:
     """The table `changelog` for the area, once its base is found to be the predecessor."""
 
     def build(duck: Duck) -> Facts:
         row_keys.attach_keys(duck, home, "held", predecessor.partitions)
         try:
-            refetching(lambda: _load_entries(duck, _files(plan), Area.described_by(plan.area)))
+            refetching(lambda: _load_entries(duck, _files(location, plan), Area.described_by(plan.area)))
         except UnreachableError as error:
             raise NeedsSnapshotError("changelog_missing", str(error)) from None
         except BadInputError as error:
@@ -57,17 +57,17 @@ def read_changelog(home: Home, plan: Plan, predecessor: Loaded) -> Artifact:
     return row_keys.artifacts_in(home).ensure(artifact_name(plan, predecessor), ["changelog"], build)
 
 
-def _files(plan: Plan) -> list[tuple[str, File]]:
+def _files(location: str | None, plan: Plan) -> list[tuple[str, File]]:
     """A kind with no rows has no folder."""
-    if plan.changelog is None:
+    if location is None:
         raise NeedsSnapshotError("changelog_missing", "No changelog is configured.")
-    folder = f"{plan.changelog.rstrip('/')}/{plan.release}/theme=places/type=place"
+    folder = below(location, f"{plan.release}/theme=places/type=place")
     try:
         listed = list_files(folder)
     except MissingError:
         listed = {}
     files = [
-        (kind, File(f"{folder}/{path}", size=size))
+        (kind, File(below(folder, path), size=size))
         for path, size in sorted(listed.items())
         for kind in _KINDS
         if path.startswith(f"change_type={kind}/") and path.endswith(".parquet")

@@ -9,7 +9,7 @@ from psycopg import sql
 
 from waypost.errors import BadInputError
 from waypost.lifecycle.drafts import Draft, Receipt
-from waypost.overture import credits, row_keys
+from waypost.overture import credits, links, row_keys
 from waypost.overture.changelog import read_changelog
 from waypost.overture.load import Load
 from waypost.overture.plan import Counts, Loaded, NeedsSnapshotError
@@ -81,7 +81,7 @@ def _count_changes(load: Load, plan: Loaded, duck: Duck) -> Counts:
             raise
         return Counts()
     if plan.mode == "delta":
-        read_changelog(load.home, plan, predecessor).attach(duck)
+        read_changelog(load.home, links.changelog_of(load.config, plan), plan, predecessor).attach(duck)
     else:
         duck.execute("CREATE TABLE changelog (id VARCHAR, was_added BOOL, was_removed BOOL, was_changed BOOL)")
     duck.run("places/differences")

@@ -12,6 +12,7 @@ from functools import cached_property
 import psycopg
 from psycopg import sql
 
+from waypost.config import PlacesConfig
 from waypost.lifecycle import tables
 from waypost.lifecycle.drafts import Draft, MovedOnError
 from waypost.lifecycle.generations import Generation
@@ -31,8 +32,10 @@ _DAMAGE = (psycopg.errors.UndefinedTable, psycopg.errors.DataCorrupted, psycopg.
 
 
 class Load(Draft):
-    def __init__(self, database: Database, home: Home, generation_id: int) -> None:
+    def __init__(self, database: Database, home: Home, generation_id: int, config: PlacesConfig | None = None) -> None:
         super().__init__(database, home, generation_id)
+        # For the steps that read a mirror, whose secrets the plan does not hold.
+        self.config = config
         self.plan = Plan.model_validate(self.generation.plan or self.generation.record)
         with database.connect() as connection:
             self.stored_in = tables.stored_in(connection, generation_id)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from waypost.lifecycle.drafts import Receipt, checkpoint
-from waypost.overture import row_keys
+from waypost.overture import links, row_keys
 from waypost.overture.area import Area
 from waypost.overture.credits import Credits, count_credits
 from waypost.overture.load import Load
@@ -125,7 +125,7 @@ class _Tally:
 
 def _load(load: Load, number: int, tables: list[str], byproduct: Byproduct | None) -> Receipt:
     started, partition, tally = time.monotonic(), load.plan.partitions[number], _Tally()
-    opened = OpenFile.open(partition.source)
+    opened = OpenFile.open(links.files_of(load.config, load.plan, [partition])[0])
     with duck_session(load.home) as duck, ExitStack() as stack:
         duck.run("places/macros")
         if byproduct:

@@ -35,6 +35,8 @@ class Partition(BaseModel):
     file_rows: int | None
     file_size: int | None
     row_groups: list[int]
+    # Its link has a login or a query. Those are secrets, so they are not stored but read from the catalog again.
+    is_signed: bool = False
     # These are known once it is loaded. A checksum is the sum of a table's row hashes, as text because JSON readers
     # round large numbers.
     rows: int | None = None

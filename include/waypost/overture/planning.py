@@ -11,7 +11,7 @@ from waypost.config import PlacesConfig
 from waypost.errors import MissingError, RefusedError
 from waypost.lifecycle import tables
 from waypost.lifecycle.generations import Generation
-from waypost.overture import row_keys
+from waypost.overture import links, row_keys
 from waypost.overture.area import Area
 from waypost.overture.catalog import read_release
 from waypost.overture.changelog import read_changelog, require_no_gap
@@ -23,6 +23,7 @@ from waypost.overture.rows import read_rows
 from waypost.overture.schema import added_columns, schema_fingerprint
 from waypost.overture.tables import HASHED, LAYOUT
 from waypost.paths import Home
+from waypost.registry.locations import redact
 from waypost.store.database import Connection
 from waypost.store.duck import duck_session
 
@@ -50,11 +51,11 @@ def plan_delta(
         raise NeedsSnapshotError("area_changed", "The area differs from the published one.")
     if missing := tables.missing(connection, LAYOUT, head.id):
         raise NeedsSnapshotError("corrupt_partition", f"The published table {missing[0]} is missing.")
-    require_no_gap(plan, predecessor, target.in_catalog)
+    require_no_gap(config.changelog, plan, predecessor, target.in_catalog)
     if plan.schema_fingerprint != predecessor.schema_fingerprint:
         raise NeedsSnapshotError("schema_changed", f"The files' schema differs from that of {predecessor.release}.")
-    announced = read_changelog(home, plan, predecessor).facts
-    changed = refetching(partial(_sample_changes, home, Area.described_by(plan.area), plan, predecessor))
+    announced = read_changelog(home, config.changelog, plan, predecessor).facts
+    changed = refetching(partial(_sample_changes, home, config, Area.described_by(plan.area), plan, predecessor))
     rows = max(predecessor.row_count, 1)
     churn: dict[str, float] = {
         table: min(1, (announced["added"] + announced["removed"] + share * (rows - announced["removed"])) / rows)
@@ -91,7 +92,7 @@ def survey(config: PlacesConfig, target: Target, area: Area, head: Generation | 
     plan = Plan(
         release=target.release,
         predecessor=head.record["release"] if head else None,
-        changelog=config.changelog,
+        changelog=config.changelog and redact(config.changelog),
         schema_version=release.schema_version,
         schema_fingerprint=schema_fingerprint(one.schema for one in footers),
         added_columns={name: kind for one in footers for name, kind in added_columns(one.schema).items()},
@@ -112,12 +113,17 @@ def _partitions(footer: _Footer, most_rows: int) -> Iterator[Partition]:
         groups[-1].append(nth)
         rows += size
     file = footer.file
-    return (Partition(file=file.location, file_rows=file.rows, file_size=file.size, row_groups=some) for some in groups)
+    link = redact(file.location)
+    for some in groups:
+        yield Partition(
+            file=link, file_rows=file.rows, file_size=file.size, row_groups=some, is_signed=link != file.location
+        )
 
 
-def _sample_changes(home: Home, area: Area, plan: Plan, predecessor: Loaded) -> dict[str, float]:
+def _sample_changes(home: Home, config: PlacesConfig, area: Area, plan: Plan, predecessor: Loaded) -> dict[str, float]:
     """The share of held places that differ in each table. The changelog cannot tell: it leaves `sources` out."""
-    groups = [(partition.source, nth) for partition in plan.partitions for nth in partition.row_groups]
+    files = zip(links.files_of(config, plan, plan.partitions), plan.partitions, strict=True)
+    groups = [(file, nth) for file, partition in files for nth in partition.row_groups]
     sampled = groups[:: -(-len(groups) // _SAMPLED_ROW_GROUPS)]
     # A small area may fill only some part of its few row groups.
     limit = _SAMPLED_ROWS if len(groups) > 2 * _SAMPLED_ROW_GROUPS else None

@@ -10,7 +10,8 @@ from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urlencode, urljoin, urlsplit
+from xml.etree import ElementTree
 
 import obstore
 from obstore.exceptions import BaseError, NotSupportedError
@@ -18,10 +19,12 @@ from obstore.store import HTTPStore, LocalStore, ObjectStore, S3Store
 
 from waypost.config import AssetConfig
 from waypost.errors import BadInputError, MissingError, UnreachableError
-from waypost.registry.download import download, open_client
+from waypost.registry.download import download
+from waypost.registry.http_client import Client
 from waypost.registry.locations import redact
 from waypost.tabular.text import MAX_DOCUMENT_BYTES
 
+_MAX_PAGES = 100
 _CLIENT: Any = {"allow_http": True, "timeout": "10m", "read_timeout": "2m", "user_agent": "waypost"}
 _RETRIES: Any = {"max_retries": 4, "backoff": {"init_backoff": timedelta(milliseconds=250)}}
 
@@ -42,7 +45,7 @@ def read_document(location: str) -> bytes:
     if location.startswith(("http://", "https://")):
         with tempfile.NamedTemporaryFile() as file:
             asset = AssetConfig(max_bytes=MAX_DOCUMENT_BYTES)
-            with open_client(asset) as client:
+            with Client(asset) as client:
                 download(client, location, asset, None, Path(file.name))
             return file.read()
     store, key = _store_and_key(location)
@@ -55,19 +58,52 @@ def read_document(location: str) -> bytes:
         return bytes(content)
 
 
+def below(folder: str, path: str) -> str:
+    base, mark, query = folder.partition("?") if "://" in folder else (folder, "", "")
+    return f"{base.rstrip('/')}/{path}{mark}{query}"
+
+
 def list_files(folder: str) -> dict[str, int]:
     """Every file below the folder, by its relative path, with its size."""
-    store, key = _store_and_key(folder, listing=True)
-    with _explained(folder):
-        found = obstore.list(store, key or None).collect()
-    return {file["path"].removeprefix(key).lstrip("/"): file["size"] for file in found}
+    store, key = _store_and_key(folder)
+    if isinstance(store, HTTPStore):
+        found = [(_text(one, "Key"), int(_text(one, "Size") or 0)) for one in _listed(folder, key, "Contents")]
+    else:
+        with _explained(folder):
+            found = [(file["path"], file["size"]) for file in obstore.list(store, key or None).collect()]
+    return {path.removeprefix(key).lstrip("/"): size for path, size in found}
 
 
 def list_folders(folder: str) -> list[str]:
-    store, key = _store_and_key(folder, listing=True)
-    with _explained(folder):
-        found = obstore.list_with_delimiter(store, key or None)["common_prefixes"]
+    store, key = _store_and_key(folder)
+    if isinstance(store, HTTPStore):
+        found = [_text(one, "Prefix") for one in _listed(folder, key, "CommonPrefixes", delimiter="/")]
+    else:
+        with _explained(folder):
+            found = list(obstore.list_with_delimiter(store, key or None)["common_prefixes"])
     return [prefix.rstrip("/").rpartition("/")[2] for prefix in found]
+
+
+def _listed(folder: str, key: str, tag: str, **more: str) -> Iterator[ElementTree.Element]:
+    """Plain HTTP has no listing. This is S3's, as its HTTPS endpoint offers it, with the folder's own query."""
+    parts = urlsplit(folder)
+    for _ in range(_MAX_PAGES):
+        query = urlencode({"list-type": 2, "prefix": f"{key}/".lstrip("/"), **more})
+        try:
+            page = ElementTree.fromstring(
+                read_document(f"{parts.scheme}://{parts.netloc}/?{query}&{parts.query}".rstrip("&"))
+            )
+        except (BadInputError, ElementTree.ParseError):
+            break
+        yield from page.iterfind(f"{{*}}{tag}")
+        more["continuation-token"] = _text(page, "NextContinuationToken")
+        if not more["continuation-token"]:
+            return
+    raise UnreachableError(f"{redact(folder)} could not be listed.")
+
+
+def _text(element: ElementTree.Element, tag: str) -> str:
+    return element.findtext(f"{{*}}{tag}", "")
 
 
 class RangedFile(io.RawIOBase):
@@ -119,24 +155,26 @@ def _explained(location: str) -> Iterator[None]:
         raise UnreachableError(f"{redact(location)} could not be read ({cause}).") from None
 
 
-def _store_and_key(location: str, listing: bool = False) -> tuple[ObjectStore, str]:
+def _store_and_key(location: str) -> tuple[ObjectStore, str]:
     if "://" not in location:
         return LocalStore(), os.path.normpath(location).strip("/")
     parts = urlsplit(location)
-    return _remote_store(parts.scheme, parts.netloc, parts.query, listing), unquote(parts.path).strip("/")
+    return _remote_store(parts.scheme, parts.netloc, parts.query), unquote(parts.path).strip("/")
 
 
 @lru_cache(maxsize=16)
-def _remote_store(scheme: str, host: str, query: str, listing: bool) -> ObjectStore:
+def _remote_store(scheme: str, host: str, query: str) -> ObjectStore:
     options = {"client_options": _CLIENT, "retry_config": _RETRIES}
     if scheme == "s3":
         # Without keys there is nothing to sign with, and looking for some would ask the cloud's metadata service.
-        anonymous = host.startswith("overturemaps-") or "AWS_ACCESS_KEY_ID" not in os.environ
+        is_overtures = host.startswith("overturemaps-")
+        anonymous = is_overtures or "AWS_ACCESS_KEY_ID" not in os.environ
         in_name = re.search(r"[a-z]{2}-[a-z]+-\d$", host)
         region = in_name[0] if in_name else os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        return S3Store(host, skip_signature=anonymous, region=region or "us-east-1", **options)
-    if listing:
-        # Plain HTTP has no listing. This is S3's, as its HTTPS endpoint offers it.
-        endpoint = f"{scheme}://{host}"
-        return S3Store("bucket", endpoint=endpoint, virtual_hosted_style_request=True, skip_signature=True, **options)
+        region = region or "us-east-1"
+        if is_overtures:
+            # The environment's endpoint is that of the user's own storage.
+            url = f"https://{host}.s3.{region}.amazonaws.com"
+            options |= {"endpoint": url, "aws_endpoint_url_s3": url, "virtual_hosted_style_request": True}
+        return S3Store(host, skip_signature=anonymous, region=region, **options)
     return HTTPStore(f"{scheme}://{host}/" + (f"?{query}" if query else ""), **options)

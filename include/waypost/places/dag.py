@@ -103,11 +103,13 @@ def graph(places: Dataset) -> None:
 
     @step(places, minutes=60)
     def load_partition(work: Work, generation: int, number: int) -> Receipt:
-        return steps.load_partition(work.draft(Derivation, generation), number)
+        return steps.load_partition(
+            work.draft(partial(Derivation, config=work.dataset.config.places), generation), number
+        )
 
     @step(places, WHOLE_AREA_MINUTES)
     def finish_tables(work: Work, generation: int) -> int:
-        steps.finish_tables(work.draft(Derivation, generation))
+        steps.finish_tables(work.draft(partial(Derivation, config=work.dataset.config.places), generation))
         return generation
 
     @step(places, WHOLE_AREA_MINUTES)

@@ -105,8 +105,12 @@ class Places(Dataset):
         yield from (osm_features.artifact_name(source["digest"]) for source in told["sources"].values())
         yield told.get("derived", {}).get("links_artifact") or ""
 
-    def tidy(self, connection: Connection) -> None:
-        """Purge the closed rows that no kept generation sees."""
+    def tidy(self, connection: Connection, has_dropped: bool) -> None:
+        """Purge the closed rows that no kept generation sees, and their vectors."""
+        if has_dropped:
+            from waypost.places.embeddings import drop_unused
+
+            drop_unused(connection)
         served = generations.head(connection, self.name).generation
         if served and exists(connection, LAYOUT.view("current")):
             # In case a reader was in the way when it was published.

@@ -6,17 +6,22 @@ import numpy as np
 from psycopg import sql
 
 from waypost.errors import BadInputError, RefusedError
-from waypost.lifecycle import generations
+from waypost.lifecycle import generations, tables
 from waypost.paths import sql_file
-from waypost.places.contract import Tally
+from waypost.places.contract import LAYOUT, Tally
 from waypost.places.derivation import Derivation
 from waypost.places.model import load_model
-from waypost.store.database import Connection
+from waypost.store.database import Connection, scalar
+from waypost.store.layout import exists
 
 MAX_PLACES_COMPARED = 200_000
 # Half precision halves the table, and moves a cosine by less than a thousandth.
 _STORED = "<f2"
 _TEXTS_A_COMMIT = 1024
+_TEXTS = (
+    "SELECT {}, places.embedded_text(name, basic_category, categories) FROM {}"
+    " WHERE int4range(valid_from, valid_to) @> {}"
+)
 _TAKE_WANTED = (
     "DELETE FROM places_store.wanted_vectors WHERE place IN"
     " (SELECT place FROM places_store.wanted_vectors ORDER BY place LIMIT %s FOR UPDATE SKIP LOCKED)"
@@ -48,6 +53,28 @@ def embed_wanted(derivation: Derivation) -> int:
                 (list(keys), [vector.tobytes() for vector in vectors]),
             )
         embedded += len(taken)
+
+
+def drop_unused(connection: Connection) -> None:
+    """Not while a generation is being built, which counts on those that it found."""
+    if not exists(connection, sql.Identifier("places_store", "vectors")):
+        return
+    with connection.transaction():
+        generations.head(connection, "places", lock=True)
+        draft = generations.unfinished(connection, "places")
+        if (draft and draft.state == "building") or not scalar(
+            connection, "SELECT true FROM places_store.vectors LIMIT 1"
+        ):
+            return
+        texts: list[sql.Composable] = [sql.SQL("SELECT NULL::text, NULL::text")]
+        for kept in generations.kept(connection, "places"):
+            core = LAYOUT.child("core", tables.stored_in(connection, kept.id)["core"])
+            if (settings := kept.record["derived"]["settings"].get("embeddings")) and exists(connection, core):
+                texts.append(sql.SQL(_TEXTS).format(settings["model"], core, kept.id))
+        connection.execute(
+            sql.SQL(sql_file("places/derived/unused_vectors")).format(texts=sql.SQL(" UNION ALL ").join(texts))
+        )
+    connection.execute("VACUUM (TRUNCATE false) places_store.vectors")
 
 
 def search_by_meaning(

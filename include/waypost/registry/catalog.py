@@ -13,6 +13,8 @@ from waypost.errors import NoVersionError, RefusedError
 from waypost.store.database import Connection, records, scalar
 from waypost.tabular.text import Reading
 
+# In place of a URL.
+PUSHED = "push"
 Outcome = Literal["new", "unchanged", "not_modified", "invalid", "unreachable"]
 
 
@@ -102,11 +104,18 @@ def find_version(connection: Connection, key: str, number: int | None = None, at
         "SELECT id, superseded_at <= %(at)s FROM waypost.asset_versions WHERE asset = %(key)s"
         " AND coalesce(id = %(id)s::numeric, true) AND coalesce(created_at <= %(at)s, true) ORDER BY id DESC LIMIT 1"
     )
-    found, was_superseded = connection.execute(query, {"key": key, "id": number, "at": at}).fetchone() or (0, True)
-    if was_superseded:
+    found, is_outdated = connection.execute(query, {"key": key, "id": number, "at": at}).fetchone() or (0, True)
+    if is_outdated:
         which = f" {number}" if number is not None else f" that is kept from {at:%Y-%m-%d %H:%M %z}" if at else ""
         raise NoVersionError(f"{key} has no version{which}.")
     return get_version(connection, found)
+
+
+def was_superseded(connection: Connection, version_id: int, by: datetime) -> bool:
+    """By a version that has since been pruned."""
+    return bool(
+        scalar(connection, "SELECT superseded_at < %s FROM waypost.asset_versions WHERE id = %s", (by, version_id))
+    )
 
 
 def latest_version(connection: Connection, key: str) -> Version | None:

@@ -1,16 +1,14 @@
 """One HTTP download: conditional, streamed, bounded and retried."""
 
 import logging
-import ssl
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.message import Message
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import partial
 from http import HTTPStatus
-from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -18,23 +16,18 @@ import tenacity
 
 from waypost.config import AssetConfig
 from waypost.errors import BadInputError, BusyError, MissingError, TooLargeError, UnreachableError
+from waypost.registry import overpass
 from waypost.registry.catalog import Response
+from waypost.registry.http_client import Client
 from waypost.registry.locations import redact
 from waypost.store.digests import Payload, spool
 
 log = logging.getLogger(__name__)
-# These log whole URLs and headers, signatures included.
-for _name in ("httpx", "httpcore"):
-    logging.getLogger(_name).setLevel(logging.WARNING)
 
-_CONNECT_SECONDS = 30
-_KEEP_ALIVE_SECONDS = 300
-_USER_AGENT = f"waypost/{version('waypost')}"
-_MAX_REDIRECTS = 10
-_MAX_WAIT_SECONDS = 120
+MAX_WAIT_SECONDS = 120
 # A mistaken Retry-After must not silence a feed for good.
 _MAX_RETRY_AFTER_SECONDS = 86_400
-_BACKOFF = tenacity.wait_exponential(0.5, max=_MAX_WAIT_SECONDS) + tenacity.wait_random(0, 0.5)
+_BACKOFF = tenacity.wait_exponential(0.5, max=MAX_WAIT_SECONDS) + tenacity.wait_random(0, 0.5)
 _PASSING_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
 _GONE_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
@@ -46,37 +39,19 @@ class Download:
     payload: Payload | None
 
 
-def open_client(asset: AssetConfig) -> httpx.Client:
-    """One asset's client. It keeps its connections from one poll to the next."""
-    return httpx.Client(
-        follow_redirects=True,
-        max_redirects=_MAX_REDIRECTS,
-        timeout=httpx.Timeout(asset.timeout_seconds, connect=min(_CONNECT_SECONDS, asset.timeout_seconds)),
-        limits=httpx.Limits(max_keepalive_connections=2, keepalive_expiry=_KEEP_ALIVE_SECONDS),
-        headers={"User-Agent": _USER_AGENT},
-        verify=_tls_context(),
-    )
-
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    """Loading the certificates takes longer than a poll, and a megabyte each time."""
-    return httpx.create_ssl_context()
-
-
-def download(client: httpx.Client, url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
+def download(client: Client, url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
     """Fetch into `target`. With the response that delivered the `held` bytes, ask only for something newer."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_worth_retrying),
         stop=tenacity.stop_after_attempt(asset.attempts),
-        wait=lambda state: max(_BACKOFF(state), _retry_after_of(state.outcome and state.outcome.exception())),
+        wait=partial(_wait, asset),
         before_sleep=lambda state: log.warning("%s Trying again.", state.outcome and state.outcome.exception()),
         reraise=True,
     )
     return retrying(_attempt, client, url, asset, held, target)
 
 
-def _attempt(client: httpx.Client, url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
+def _attempt(client: Client, url: str, asset: AssetConfig, held: Response | None, target: Path) -> Download:
     validators = {"If-None-Match": held.etag, "If-Modified-Since": held.last_modified} if held else {}
     headers = {name.encode(): value.encode() for name, value in validators.items() if value}
     if asset.overpass_query:
@@ -84,12 +59,16 @@ def _attempt(client: httpx.Client, url: str, asset: AssetConfig, held: Response 
     else:
         method = "GET"
     try:
-        with client.stream(method, url, headers=headers, content=asset.overpass_query) as answer:
+        with client.answer(method, url, headers=headers, content=asset.overpass_query) as answer:
             response = _describe(answer)
             if answer.status_code != HTTPStatus.NOT_MODIFIED or not held:
-                _require_success(answer, url)
+                _require_success(answer, url, asset)
                 payload = spool(_bounded(answer, url, asset), target)
+                if asset.overpass_query and (complaint := overpass.complaint_in(target)):
+                    raise BusyError(f"{redact(url)} is busy: {complaint}", overpass.PAUSE_SECONDS)
                 return Download(replace(response, content_length=payload.size), payload)
+    except TimeoutError:
+        raise UnreachableError(f"{redact(url)} took longer than max_download_seconds.") from None
     # httpx's messages can quote the URL, so only the kind of failure is passed on.
     except (httpx.TooManyRedirects, httpx.UnsupportedProtocol, httpx.InvalidURL, httpx.DecodingError) as error:
         raise BadInputError(f"{redact(url)} cannot be downloaded ({type(error).__name__}).") from None
@@ -121,12 +100,13 @@ def _describe(answer: httpx.Response) -> Response:
     )
 
 
-def _require_success(answer: httpx.Response, url: str) -> None:
+def _require_success(answer: httpx.Response, url: str, asset: AssetConfig) -> None:
     if answer.status_code == HTTPStatus.OK:
         return
     message = f"{redact(url)} answered {answer.status_code} {httpx.codes.get_reason_phrase(answer.status_code)}."
     if answer.is_server_error or answer.status_code in _PASSING_STATUSES:
-        raise BusyError(message, min(_seconds_until(answer.headers.get("Retry-After", "")), _MAX_RETRY_AFTER_SECONDS))
+        asked = min(_seconds_until(answer.headers.get("Retry-After", "")), _MAX_RETRY_AFTER_SECONDS)
+        raise BusyError(message, max(asked, overpass.PAUSE_SECONDS) if asset.overpass_query else asked)
     if answer.status_code in _GONE_STATUSES:
         raise MissingError(f"{message} The link is wrong, has expired or needs a login.")
     raise BadInputError(message)
@@ -137,13 +117,11 @@ def _bounded(answer: httpx.Response, url: str, asset: AssetConfig) -> Iterator[b
     declared = answer.headers.get("Content-Length", "")
     if declared.isdecimal() and int(declared) > asset.max_bytes:
         raise too_large
-    received, deadline = 0, time.monotonic() + asset.max_download_seconds
+    received = 0
     for chunk in answer.iter_bytes():
         received += len(chunk)
         if received > asset.max_bytes:
             raise too_large
-        if time.monotonic() > deadline:
-            raise UnreachableError(f"{redact(url)} took longer than max_download_seconds.")
         yield chunk
 
 
@@ -155,9 +133,16 @@ def _seconds_until(retry_after: str) -> float:
     return 0
 
 
+def _wait(asset: AssetConfig, state: tenacity.RetryCallState) -> float:
+    """A busy Overpass server stays so for minutes, so its pauses double."""
+    asked = _retry_after_of(state.outcome and state.outcome.exception())
+    grown = min(asked * 2 ** (state.attempt_number - 1), MAX_WAIT_SECONDS) if asset.overpass_query else asked
+    return float(max(_BACKOFF(state), grown))
+
+
 def _retry_after_of(error: object) -> float:
     return error.retry_after if isinstance(error, BusyError) else 0
 
 
 def _worth_retrying(error: BaseException) -> bool:
-    return isinstance(error, UnreachableError) and _retry_after_of(error) <= _MAX_WAIT_SECONDS
+    return isinstance(error, UnreachableError) and _retry_after_of(error) <= MAX_WAIT_SECONDS

@@ -1,12 +1,13 @@
 """Bring an asset up to date from its URL or path."""
 
 import logging
-from contextlib import nullcontext
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-
-import httpx
+from urllib.parse import urlsplit
 
 from waypost import clock
 from waypost.config import AssetConfig
@@ -15,16 +16,17 @@ from waypost.registry import catalog
 from waypost.registry.catalog import Fetch, Response, Version
 from waypost.registry.context import Registry
 from waypost.registry.credentials import Credentials, Signer
-from waypost.registry.download import Download, download, open_client
+from waypost.registry.download import MAX_WAIT_SECONDS, Download, download
+from waypost.registry.http_client import Client
 from waypost.registry.locations import expand, redact
 from waypost.registry.versioning import admit, recording_failure
-from waypost.store.database import Connection
+from waypost.store.database import Connection, advisory_lock
 from waypost.store.digests import chunks_of, fingerprint, has_digest, spool
 
 log = logging.getLogger(__name__)
 
 
-def fetch_asset(registry: Registry, key: str, force: bool = False, client: httpx.Client | None = None) -> Fetch:
+def fetch_asset(registry: Registry, key: str, force: bool = False, client: Client | None = None) -> Fetch:
     """Fetch once and record the outcome, a failure too.
 
     A caller that polls brings its own `client`, and does its own retrying.
@@ -35,7 +37,8 @@ def fetch_asset(registry: Registry, key: str, force: bool = False, client: httpx
     location, started = expand(asset.url, clock.today()), clock.now()
     fetch = Fetch(key, "unreachable", None, started, started, request_digest(asset), redact(location), Response())
     with registry.connect() as connection:
-        if asset.is_remote and (seconds := catalog.paused_seconds(connection, _pause_scope(asset))):
+        seconds = catalog.paused_seconds(connection, _pause_scope(asset)) if asset.is_remote else 0
+        if seconds > (MAX_WAIT_SECONDS if asset.overpass_query else 0):
             raise BusyError(f"{key}: {redact(location)} asked not to be called for {seconds:.0f} s more.", seconds)
         latest = None if force or asset.versioning == "timestamp" else catalog.latest_version(connection, key)
         validators = _trusted_response(connection, fetch, asset) if latest else None
@@ -80,10 +83,10 @@ def request_digest(asset: AssetConfig) -> str:
 
 
 def _download(
-    registry: Registry, kept: httpx.Client | None, url: str, asset: AssetConfig, held: Response | None, target: Path
+    registry: Registry, kept: Client | None, url: str, asset: AssetConfig, held: Response | None, target: Path
 ) -> Download:
     signer = Signer(url, asset, registry.secrets(asset.connection) if asset.connection else Credentials())
-    with nullcontext(kept) if kept else open_client(asset) as client:
+    with _turn(registry, asset), nullcontext(kept) if kept else Client(asset) as client:
         client.event_hooks = {"request": [signer]}
         try:
             result = download(client, url, asset.model_copy(update={"attempts": 1}) if kept else asset, held, target)
@@ -99,7 +102,20 @@ def _download(
     return replace(result, response=shown)
 
 
+@contextmanager
+def _turn(registry: Registry, asset: AssetConfig) -> Iterator[None]:
+    """An Overpass server wants one query at a time from each user, whichever asset it is for."""
+    with ExitStack() as held:
+        if asset.overpass_query:
+            connection = held.enter_context(registry.connect())
+            held.enter_context(advisory_lock(connection, _pause_scope(asset)))
+            time.sleep(min(catalog.paused_seconds(connection, _pause_scope(asset)), MAX_WAIT_SECONDS))
+        yield
+
+
 def _pause_scope(asset: AssetConfig) -> str:
+    if asset.overpass_query:
+        return f"overpass:{urlsplit(redact(asset.url or '')).netloc}"
     return f"connection:{asset.connection}" if asset.connection else request_digest(asset)
 
 

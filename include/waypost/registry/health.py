@@ -1,5 +1,6 @@
 """How fresh each asset is."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,6 +13,9 @@ from waypost.config import AssetConfig, Config
 from waypost.paths import sql_file
 from waypost.registry import alerts
 from waypost.store.database import Connection
+from waypost.store.digests import fingerprint
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -75,3 +79,16 @@ def announce_changes(connection: Connection, config: Config, had_its_chance: Cal
             if connection.execute(change, {"now": bool(reason), "key": state.key}).rowcount:
                 text = f"{state.key} is stale. {reason}" if reason else f"{state.key} has recovered."
                 alerts.add(connection, "stale" if reason else "recovered", state.key, text)
+
+
+def announce_config(connection: Connection, problem: str | None) -> None:
+    """Alert once for each thing that is wrong with the configuration, and once when it is right again."""
+    with connection.transaction():
+        if problem:
+            text = f"Waypost goes on with its last good configuration. {problem}"
+            log.error("%s", text)
+            alerts.add(connection, "bad_config", "waypost.toml", text, f"config:{fingerprint(problem)}")
+        elif connection.execute(
+            "UPDATE waypost.alerts SET key = NULL WHERE event = 'bad_config' AND key NOTNULL"
+        ).rowcount:
+            alerts.add(connection, "recovered", "waypost.toml", "waypost.toml can be read again.")

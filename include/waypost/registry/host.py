@@ -15,7 +15,8 @@ from pathlib import Path
 import psycopg
 
 from waypost import clock
-from waypost.config import Config, load_config
+from waypost.config import Config
+from waypost.config.last_good import last_good
 from waypost.errors import UnreachableError, WaypostError
 from waypost.paths import Home
 from waypost.registry import alerts, catalog, health, polling, windows
@@ -33,6 +34,7 @@ _REALTIME_WORKERS = 8
 _SLOW_WORKERS = 4
 _WATCH_SECONDS = 1.0
 _DATASET_SECONDS = 3.0
+_PRUNE_SECONDS = 3600
 _ALERT_RETRY_SECONDS = 10
 # A leader that is frozen or cut off for this long loses its connection, and with it the lead.
 _LEAD_TIMEOUT = "15s"
@@ -46,6 +48,7 @@ class Services:
     run_realtime: Callable[[Registry, str], object]
     check: Check
     watch_datasets: Callable[[Connection, Config], object]
+    prune: Callable[[Connection, Config], object] = lambda *_: None
 
 
 @dataclass
@@ -58,6 +61,7 @@ class Host:
 
     def serve(self) -> None:
         """Until `stop` is set. It outlasts a database that goes away."""
+        last_error = None
         while not self.stop.is_set():
             try:
                 with self.database.connect() as connection:
@@ -66,10 +70,14 @@ class Host:
                     while not try_lock_until_closed(connection, "host"):
                         if self.stop.wait(0.5):
                             return
+                    last_good(self.config_file, self.home)
                     log.info("This host leads.")
+                    last_error = None
                     _Term(self, connection).lead()
             except (psycopg.Error, OSError, WaypostError) as error:
-                log.warning("The host is starting over: %s", error)
+                if str(error) != last_error:
+                    log.warning("The host is starting over: %s", error)
+                last_error = str(error)
                 self.stop.wait(1)
 
 
@@ -81,7 +89,7 @@ class _Term:
         self.pollers: dict[str, polling.Poller] = {}
         self.over = threading.Event()
         self.since = clock.now()
-        self.config_error = ""
+        self.config_problem: str | None = ""
         self.next_delivery = 0.0
 
     def lead(self) -> None:
@@ -89,9 +97,8 @@ class _Term:
         with ExitStack() as stack:
             pool = stack.enter_context(host.database.pool(_CONNECTIONS))
             scratch = stack.enter_context(scratch_folder(host.home))
-            self.registry = Registry(
-                pool.connection, host.home, load_config(host.config_file), scratch, services.check, services.secrets
-            )
+            config = last_good(host.config_file, host.home)[0]
+            self.registry = Registry(pool.connection, host.home, config, scratch, services.check, services.secrets)
             workers, slow_lane, triggers = map(ThreadPoolExecutor, (_REALTIME_WORKERS, _SLOW_WORKERS, 1))
             dispatcher = Dispatcher(services.run_realtime, services.scheduler, workers, slow_lane, triggers)
             for executor in (workers, slow_lane, triggers):
@@ -99,8 +106,12 @@ class _Term:
             stack.callback(self._end)
             self.connection.execute(f"LISTEN {windows.CHANNEL}")
             self._apply_config()
-            # Apart, because the second asks Airflow's database, which may hang.
-            for chore in ((self._watch_assets, _WATCH_SECONDS), (services.watch_datasets, _DATASET_SECONDS)):
+            # Apart, because the last two ask Airflow's database, which may hang.
+            for chore in (
+                (self._watch_assets, _WATCH_SECONDS),
+                (services.watch_datasets, _DATASET_SECONDS),
+                (services.prune, _PRUNE_SECONDS),
+            ):
                 threading.Thread(target=self._repeat, args=chore, name="watch", daemon=True).start()
             next_chores = 0.0
             while not host.stop.is_set():
@@ -118,14 +129,10 @@ class _Term:
             poller.stopped.set()
 
     def _reload(self) -> None:
-        try:
-            config = load_config(self.host.config_file)
-        except WaypostError as error:
-            if str(error) != self.config_error:
-                self.config_error = str(error)
-                log.error("Going on with the last good configuration. %s", error)
-            return
-        self.config_error = ""
+        config, problem = last_good(self.host.config_file, self.host.home)
+        if problem != self.config_problem:
+            health.announce_config(self.connection, problem)
+            self.config_problem = problem
         if config is not self.registry.config:
             log.info("The configuration changed.")
             self.registry = replace(self.registry, config=config)
@@ -148,7 +155,9 @@ class _Term:
                 self.pollers[key].start()
 
     def _repeat(self, watch: Callable[[Connection, Config], object], seconds: float) -> None:
-        while not self.over.wait(seconds):
+        wait = min(seconds, _DATASET_SECONDS)
+        while not self.over.wait(wait):
+            wait = seconds
             try:
                 with self.registry.connect() as connection:
                     watch(connection, self.registry.config)

@@ -7,14 +7,12 @@ import threading
 import time
 from collections.abc import Callable
 
-import httpx
-
 from waypost.config import AssetConfig, Config
 from waypost.errors import BadInputError, BusyError, MissingError, WaypostError
 from waypost.registry import catalog
 from waypost.registry.context import Registry
-from waypost.registry.download import open_client
 from waypost.registry.fetching import fetch_asset, request_digest
+from waypost.registry.http_client import Client
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +57,7 @@ class Poller(threading.Thread):
         self.failures = 0
 
     def run(self) -> None:
-        with open_client(self.asset) as client:
+        with Client(self.asset) as client:
             wait = self._first_wait()
             while not self.stopped.wait(wait):
                 wait = self._poll(client)
@@ -78,7 +76,7 @@ class Poller(threading.Thread):
             return max(soon, self._until_next_turn(last.started_at.timestamp()))
         return soon
 
-    def _poll(self, client: httpx.Client) -> float:
+    def _poll(self, client: Client) -> float:
         """Returns the wait before the next poll."""
         started = time.time()
         try:

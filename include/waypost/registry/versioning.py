@@ -10,14 +10,13 @@ from waypost.errors import BadInputError, BusyError, RefusedError, TooLargeError
 from waypost.gtfs.overrides import TABLE_OF_FORMAT
 from waypost.gtfs.realtime import MAX_SECONDS_AHEAD
 from waypost.registry import catalog, windows
-from waypost.registry.catalog import Fetch, Response, Version
+from waypost.registry.catalog import PUSHED, Fetch, Response, Version
 from waypost.registry.context import Registry
 from waypost.registry.inspection import Facts, feed_facts, inspect
 from waypost.store.database import Connection, scalar
 from waypost.store.digests import Payload, spool
 from waypost.tabular.text import Reading, known_encoding
 
-PUSHED = "push"
 MAX_PUSHES_A_MINUTE = 600
 
 

@@ -1,24 +1,45 @@
-"""Posting an alert to the webhook."""
+"""Posting an alert to the webhook: as JSON, or through Apprise to a chat service that wants a body of its own."""
 
+import logging
 from typing import Any
 
 import httpx
+from apprise import Apprise, NotifyFormat
+from apprise.plugins.discord import NotifyDiscord
+from apprise.plugins.google_chat import NotifyGoogleChat
+from apprise.plugins.slack import NotifySlack
+from apprise.plugins.workflows import NotifyWorkflows
 
 from waypost.config import AssetConfig
 from waypost.errors import RefusedError, UnreachableError
 from waypost.registry.credentials import Credentials, Signer
-from waypost.registry.download import open_client
+from waypost.registry.http_client import Client
 
-_SETTINGS = AssetConfig(timeout_seconds=10)
+# These log whole URLs.
+logging.getLogger("apprise").setLevel(logging.CRITICAL)
+logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+_SETTINGS = AssetConfig(timeout_seconds=10, max_download_seconds=30)
+# Apprise would also claim some addresses of people's own servers, which expect the JSON.
+_CHATS: tuple[Any, ...] = (NotifyDiscord, NotifyGoogleChat, NotifySlack, NotifyWorkflows)
+# A vendor's text in an alert must not call on everyone in the channel.
+_PLAINLY = {"include_image": False, "avatar": False, "parse": False, "include_footer": False, "overflow": "truncate"}
 
 
 def post_alert(url: str, credentials: Credentials, alert: dict[str, Any]) -> None:
     """A webhook's URL is itself a secret, so no message names it."""
+    for chat in _CHATS:
+        if settings := chat.parse_native_url(url):
+            # Apprise has another name for Discord's `thread_id`.
+            service = Apprise.instantiate({"thread": settings["qsd"].get("thread_id")} | settings | _PLAINLY)
+            if not (service and Apprise(service).notify(alert["text"], body_format=NotifyFormat.TEXT)):
+                raise UnreachableError(f"{chat.service_name} did not take the alert.")
+            return
     try:
-        with open_client(_SETTINGS) as client:
+        with Client(_SETTINGS) as client:
             client.event_hooks = {"request": [Signer(url, _SETTINGS, credentials)]}
-            answer = client.post(url, json=alert, follow_redirects=False)
-    except (httpx.HTTPError, httpx.InvalidURL, RefusedError) as error:
+            with client.answer("POST", url, hops=0, json=alert) as answer:
+                if not answer.is_success:
+                    raise UnreachableError(f"The alert webhook answered {answer.status_code}.")
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, RefusedError) as error:
         raise UnreachableError(f"The alert webhook is unreachable ({type(error).__name__}).") from None
-    if not answer.is_success:
-        raise UnreachableError(f"The alert webhook answered {answer.status_code}.")

@@ -10,7 +10,6 @@ import os
 import signal
 import socket
 import sys
-import time
 from datetime import datetime
 from importlib import import_module
 from typing import IO, Any
@@ -22,11 +21,14 @@ from waypost.lifecycle import health
 from waypost.orchestration import airflow_internals
 from waypost.orchestration.airflow_internals import AirflowScheduler
 from waypost.paths import Home, config_path
+from waypost.services import dag_runs
+from waypost.services.commands import MAY_MIGRATE, PRIVATE_AIRFLOW
+from waypost.services.dag_runs import Progress
 from waypost.store.database import Connection
 
 
 def migrate(output: IO[str]) -> int:
-    airflow_internals.migrate()
+    airflow_internals.migrate(bool(os.environ.get(PRIVATE_AIRFLOW)) or os.environ.get(MAY_MIGRATE) == "true")
     return 0
 
 
@@ -53,7 +55,9 @@ def host(output: IO[str]) -> int:
         health.announce_changes(connection, Home.from_environment(), datasets.all_in(config))
 
     import_module("airflow.api.common.trigger_dag")
-    services = Services(feed_secrets, AirflowScheduler(), send_alert, run_if_due, datasets.check_input, watch)
+    services = Services(
+        feed_secrets, AirflowScheduler(), send_alert, run_if_due, datasets.check_input, watch, dag_runs.prune_airflow
+    )
     served = Host(waypost_database(), Home.from_environment(), config_path(), services)
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda *_: served.stop.set())
@@ -67,6 +71,7 @@ def preloaded(output: IO[str], *arguments: str) -> int:
     from airflow.__main__ import main as airflow
 
     from waypost.orchestration.tasks import LAZY_MODULES
+    from waypost.services.health import wait_for_execution_api
 
     for graph in filter(None, (kind.graph for kind in datasets.KINDS)):
         import_module(graph)
@@ -74,6 +79,7 @@ def preloaded(output: IO[str], *arguments: str) -> int:
     for module in (*LAZY_MODULES, *providers, "pandas"):
         import_module(module)
     _resume_collection()
+    wait_for_execution_api(airflow_internals.execution_api_url())
     sys.argv = ["airflow", *arguments]
     airflow()  # type: ignore[no-untyped-call]
     return 0
@@ -94,7 +100,7 @@ def realtime(output: IO[str], pipeline: str) -> int:
     from waypost.orchestration.connections import feed_secrets, waypost_database
     from waypost.registry.context import registry_on
 
-    logging.getLogger("waypost").addHandler(_Progress(output))
+    logging.getLogger("waypost").addHandler(Progress(output))
     try:
         given = Home.from_environment(), load_config(config_path()), datasets.check_input, feed_secrets
         with waypost_database().connect() as connection, registry_on(connection, *given) as registry:
@@ -109,53 +115,17 @@ def realtime(output: IO[str], pipeline: str) -> int:
 
 
 def tidy(output: IO[str]) -> int:
-    airflow_internals.fail_abandoned_runs()
+    dag_runs.end_abandoned_run()
     return 0
 
 
-def run(output: IO[str], dag_id: str, conf: str, logical_date: str) -> int:
-    dags, import_errors = airflow_internals.parse_dags()
-    if dag_id not in dags:
-        broken = "".join(f"\n{path}: {error}" for path, error in import_errors.items())
-        output.write(f"There is no DAG {dag_id}. The DAGs are: {', '.join(sorted(dags))}.{broken}\n")
-        return 1
-    tidy(output)
-    dag = dags[dag_id]
-    progress = _Progress(output)
-    logging.getLogger("waypost").addHandler(progress)
-    for task in dag.tasks:
-        task.on_execute_callback = [*task.on_execute_callback, progress.started]
-        task.on_success_callback = [*task.on_success_callback, progress.succeeded]
-        task.on_skipped_callback = [*task.on_skipped_callback, progress.succeeded]
-        task.on_failure_callback = [*task.on_failure_callback, progress.failed]
-    finished = dag.test(
-        logical_date=datetime.fromisoformat(logical_date) if logical_date else None, run_conf=json.loads(conf)
-    )
-    return int(finished.state != "success")
-
-
-class _Progress(logging.Handler):
-    def __init__(self, output: IO[str]) -> None:
-        super().__init__()
-        self.output = output
-        self.since = time.monotonic()
-
-    def started(self, context: Any) -> None:
+def run(output: IO[str], dag_id: str, conf: str, logical_date: str, by: str) -> int:
+    """A scheduler would adopt a serverless run's tasks, so one that is at work gets the run."""
+    request = dag_id, json.loads(conf), datetime.fromisoformat(logical_date) if logical_date else None
+    if by == "scheduler" or (not os.environ.get(PRIVATE_AIRFLOW) and airflow_internals.has_scheduler()):
         _resume_collection()
-        self.since = time.monotonic()
-        instance = context["ti"]
-        self.output.write(instance.task_id + (f"[{instance.map_index}]\n" if instance.map_index >= 0 else "\n"))
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.output.write(f"    {record.getMessage()}\n")
-
-    def succeeded(self, context: Any) -> None:
-        self.output.write(f"    done in {time.monotonic() - self.since:.1f} s\n")
-
-    def failed(self, context: Any) -> None:
-        error = context.get("exception")
-        kind = "" if isinstance(error, WaypostError) else f"{type(error).__name__}: "
-        self.output.write(f"    FAILED: {kind}{error}\n")
+        return int(not dag_runs.run_by_scheduler(output, *request))
+    return int(not dag_runs.run_alone(Progress(output, _resume_collection), *request))
 
 
 def _resume_collection() -> None:
@@ -174,7 +144,11 @@ def main() -> None:
     }
     if sys.argv[1] in ("conninfo", "host", "realtime"):
         airflow_internals.reach_stored_connections()
-    code = commands[sys.argv[1]](output, *sys.argv[2:])
+    try:
+        code = commands[sys.argv[1]](output, *sys.argv[2:])
+    except WaypostError as error:
+        output.write(f"{error}\n")
+        code = 1
     for stream in (output, sys.stdout, sys.stderr):
         stream.flush()
     # Everything is committed, and tearing Airflow's objects down would take over a second.

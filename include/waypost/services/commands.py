@@ -1,13 +1,21 @@
 """The command line of each service."""
 
 import sys
+from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 # `-P` keeps the working directory's files from shadowing modules.
 AIRFLOW = [sys.executable, "-P", "-m", "airflow"]
 # Those of `__main__`, which run with Airflow loaded.
 INSIDE_AIRFLOW = [sys.executable, "-P", "-m", "waypost.services"]
+# Set for those commands when the metadata database is this home's own.
+PRIVATE_AIRFLOW = "_WAYPOST_PRIVATE_AIRFLOW"
+EXECUTION_API = "AIRFLOW__CORE__EXECUTION_API_SERVER_URL"
+BASE_URL = "AIRFLOW__API__BASE_URL"
+MAY_MIGRATE = "WAYPOST_MIGRATE_AIRFLOW"
 SERVICES = {
-    "api-server": [*AIRFLOW, "api-server"],
+    # A TLS proxy's headers count if it is on this machine, or in FORWARDED_ALLOW_IPS.
+    "api-server": [*AIRFLOW, "api-server", "--proxy-headers"],
     "dag-processor": [*AIRFLOW, "dag-processor"],
     "scheduler": [*INSIDE_AIRFLOW, "preloaded", "scheduler"],
     "triggerer": [*AIRFLOW, "triggerer"],
@@ -20,3 +28,8 @@ _LOG_SERVERS = ("scheduler", "triggerer", "worker")
 
 def command_of(name: str, serve_logs: bool = False) -> list[str]:
     return SERVICES[name] + ["--skip-serve-logs"] * (name in _LOG_SERVERS and not serve_logs)
+
+
+def base_path(settings: Mapping[str, str]) -> str:
+    """Airflow mounts everything under the path of its public address, whichever way it is reached."""
+    return urlsplit(settings.get(BASE_URL, "")).path.rstrip("/")

@@ -73,7 +73,12 @@ def latest_sources(connection: Connection, config: Config, before: datetime | No
     for role, key in config.stops.asset_keys.items():
         success = catalog.last_success(connection, key, before)
         attempt = catalog.last_fetch(connection, key, before=before)
-        if success and success.version and attempt:
+        if (
+            success
+            and success.version
+            and attempt
+            and not (before and catalog.was_superseded(connection, success.version, before))
+        ):
             version = catalog.get_version(connection, success.version)
             sources[role] = Source(
                 asset=key,

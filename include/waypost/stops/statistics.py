@@ -20,7 +20,7 @@ from waypost.stops.planning import latest_sources
 from waypost.stops.record import Record
 from waypost.stops.reporting import keep_statistics
 from waypost.store.copy import copy_from
-from waypost.store.database import Connection, consistent_read
+from waypost.store.database import Connection, consistent_read, scalar
 from waypost.store.duck import Duck, duck_session
 
 Block = dict[str, Any]
@@ -64,7 +64,13 @@ def statistics_of(connection: Connection, chain: Chain, generation: Generation) 
 def replay(connection: Connection, home: Home, config: Config, run_id: str, day: date) -> bool:
     """Add the statistics of the versions that were the latest at the end of `day`. False if there were none."""
     sources = latest_sources(connection, config, before=clock.end_of(day))
-    if sources.keys() != config.stops.asset_keys.keys():
+    if absent := [key for role, key in config.stops.asset_keys.items() if role not in sources]:
+        existed = "SELECT true FROM waypost.assets WHERE key = %s AND created_at < %s"
+        days = config.asset(absent[0]).keep_days or config.housekeeping.backfill_days
+        if (clock.today() - day).days >= days and scalar(connection, existed, (absent[0], clock.end_of(day))):
+            raise RefusedError(
+                f"No version of {absent[0]} is kept from {day}. Backfills reach back {days:g} days: see backfill_days."
+            )
         return False
     record = Record(
         run_type="complete",

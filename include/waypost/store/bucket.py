@@ -113,7 +113,9 @@ def _open(url: str, endpoint: str, _process: int) -> Bucket:
     if not url.startswith("s3://"):
         raise RefusedError("WAYPOST_STORAGE must be written as s3://bucket/folder.")
     client: Any = {"allow_http": endpoint.startswith("http://"), "timeout": "1h", "read_timeout": "2m"}
-    return Bucket(S3Store.from_url(url.rstrip("/"), client_options=client, retry_config={"max_retries": 4}))
+    # Google's and Alibaba's storage lack the bulk request, which obstore would use even for one object.
+    options: Any = {"client_options": client, "retry_config": {"max_retries": 4}, "disable_bulk_delete": True}
+    return Bucket(S3Store.from_url(url.rstrip("/"), **options))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Mounts Waypost's pages and API in Airflow's API server."""
+"""Mounts Waypost's pages and API in Airflow's API server. Airflow finds it by its entry point."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pyarrow as pa
+
+# It loads a submodule on first use, which spares a run with nothing to match.
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
 Integers = NDArray[np.int64]
 
@@ -31,8 +31,8 @@ def best_edges(left: Integers, right: Integers, weight: Integers) -> Integers:
         return np.empty(0, np.int64)
     left, right = np.unique_inverse(left).inverse_indices, np.unique_inverse(right).inverse_indices
     lefts, nodes = int(left.max()) + 1, int(left.max() + right.max()) + 2
-    graph = csr_array((np.ones(len(left)), (left, right + lefts)), shape=(nodes, nodes))
-    count, labels = connected_components(graph, directed=False)
+    graph = scipy.sparse.csr_array((np.ones(len(left)), (left, right + lefts)), shape=(nodes, nodes))
+    count, labels = scipy.sparse.csgraph.connected_components(graph, directed=False)
     row_of, heights = _ranks_within(labels[:lefts], count)
     column_of, widths = _ranks_within(labels[lefts:], count)
 
@@ -64,7 +64,7 @@ def _solve_dense(rows: Integers, columns: Integers, weight: Integers, shape: tup
     matrix = np.zeros(shape)
     matrix[rows, columns] = weight
     partner = np.full(shape[0], -1)
-    matched_rows, matched_columns = linear_sum_assignment(matrix, maximize=True)
+    matched_rows, matched_columns = scipy.optimize.linear_sum_assignment(matrix, maximize=True)
     partner[matched_rows] = matched_columns
     return partner
 
@@ -75,5 +75,7 @@ def _solve_sparse(rows: Integers, columns: Integers, weight: Integers, shape: tu
     spare = np.arange(height)
     costs = weight.max() + 1.0 - np.concatenate([weight, np.zeros(height)])
     ends = (np.concatenate([rows, spare]).astype(np.int32), np.concatenate([columns, width + spare]).astype(np.int32))
-    _, partner = min_weight_full_bipartite_matching(csr_array((costs, ends), shape=(height, width + height)))
+    _, partner = scipy.sparse.csgraph.min_weight_full_bipartite_matching(
+        scipy.sparse.csr_array((costs, ends), shape=(height, width + height))
+    )
     return partner.astype(np.int64)

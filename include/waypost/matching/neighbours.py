@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from waypost.paths import sql_file
 from waypost.store.duck import Duck, quoted
@@ -45,7 +45,7 @@ def _coordinates(points: pa.Table) -> NDArray[np.float64]:
 def _nearest(
     left: NDArray[np.float64], right: NDArray[np.float64], radius: float, limit: int, skips_crowds: bool
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    tree = KDTree(right, balanced_tree=False)
+    tree = scipy.spatial.KDTree(right, balanced_tree=False)
 
     def search(rows: NDArray[np.int64], count: int) -> NDArray[np.int64]:
         _, found = tree.query(left[rows], k=count, distance_upper_bound=radius)

@@ -26,6 +26,15 @@ from waypost.services.commands import MAY_MIGRATE, PRIVATE_AIRFLOW
 from waypost.services.dag_runs import Progress
 from waypost.store.database import Connection
 
+_FOR_PARSING = ("airflow.providers.standard.decorators.python",)
+_FOR_TASKS = (
+    "airflow.providers.postgres.hooks.postgres",
+    "pandas",
+    "scipy.optimize",
+    "scipy.sparse.csgraph",
+    "scipy.spatial",
+)
+
 
 def migrate(output: IO[str]) -> int:
     airflow_internals.migrate(bool(os.environ.get(PRIVATE_AIRFLOW)) or os.environ.get(MAY_MIGRATE) == "true")
@@ -67,19 +76,20 @@ def host(output: IO[str]) -> int:
 
 
 def preloaded(output: IO[str], *arguments: str) -> int:
-    """The scheduler or a worker. Each task is a fork of it, and saves two seconds by what is loaded here."""
+    """Each task is a fork of the scheduler or a worker, and saves two seconds by what is loaded here. So is a parse."""
     from airflow.__main__ import main as airflow
 
     from waypost.orchestration.tasks import LAZY_MODULES
     from waypost.services.health import wait_for_execution_api
 
-    for graph in filter(None, (kind.graph for kind in datasets.KINDS)):
-        import_module(graph)
-    providers = ("airflow.providers.postgres.hooks.postgres", "airflow.providers.standard.decorators.python")
-    for module in (*LAZY_MODULES, *providers, "pandas"):
+    for module in (*filter(None, (kind.graph for kind in datasets.KINDS)), *_FOR_PARSING):
+        import_module(module)
+    runs_tasks = arguments[0] != "dag-processor"
+    for module in (*LAZY_MODULES, *_FOR_TASKS) if runs_tasks else ():
         import_module(module)
     _resume_collection()
-    wait_for_execution_api(airflow_internals.execution_api_url())
+    if runs_tasks:
+        wait_for_execution_api(airflow_internals.execution_api_url())
     sys.argv = ["airflow", *arguments]
     airflow()  # type: ignore[no-untyped-call]
     return 0

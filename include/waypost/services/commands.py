@@ -16,7 +16,7 @@ MAY_MIGRATE = "WAYPOST_MIGRATE_AIRFLOW"
 SERVICES = {
     # A TLS proxy's headers count if it is on this machine, or in FORWARDED_ALLOW_IPS.
     "api-server": [*AIRFLOW, "api-server", "--proxy-headers"],
-    "dag-processor": [*AIRFLOW, "dag-processor"],
+    "dag-processor": [*INSIDE_AIRFLOW, "preloaded", "dag-processor"],
     "scheduler": [*INSIDE_AIRFLOW, "preloaded", "scheduler"],
     "triggerer": [*AIRFLOW, "triggerer"],
     "host": [*INSIDE_AIRFLOW, "host"],

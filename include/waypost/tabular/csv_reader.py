@@ -1,8 +1,9 @@
 """The one CSV reader: a stream of bytes as Arrow batches of trimmed text."""
 
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from statistics import mode
 from typing import IO
 
@@ -18,6 +19,7 @@ MAX_ROW_BYTES = 16 * 2**20
 # The last column of each batch: whatever a row holds beyond the header's columns.
 SURPLUS = "#surplus"
 _RAGGED_ROWS_AT_ONCE = 8192
+_BLOCKS_OF_A_SMALL_FILE = 2
 
 
 class CsvReader:
@@ -42,7 +44,7 @@ class CsvReader:
     def batches(self, positions: Sequence[int] | None = None, whole_last_row: bool = False) -> Iterator[list[pa.Array]]:
         """These columns and the surplus, null where empty. A row that is empty in all of them is left out."""
         wanted = range(self._width) if positions is None else positions
-        for block in self._blocks(whole_last_row):
+        for block in _one_ahead(self._blocks(whole_last_row)):
             try:
                 yield self._columns(block, self._usual_width, wanted)
             except pa.ArrowInvalid:
@@ -108,6 +110,17 @@ class CsvReader:
                 break
         shown = text[offset : offset + 60].decode(errors="ignore").splitlines()[0]
         return BadInputError(f"{self.label} has {what} at line {line:,}: {shown!r}.")
+
+
+def _one_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Inflating a block and checking its quotes takes as long as parsing it, so another core does that meanwhile."""
+    yield from islice(blocks, _BLOCKS_OF_A_SMALL_FILE)
+    block = next(blocks, None)
+    with ThreadPoolExecutor(1) as beside:
+        while block is not None:
+            coming = beside.submit(next, blocks, None)
+            yield block
+            block = coming.result()
 
 
 def _trimmed(column: pa.Array) -> pa.Array:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 
 import geopandas
 import httpx
@@ -19,7 +20,7 @@ from support.http import Answer, SourceServer
 from support.scheduler import running
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import DEPLOYMENT
-from waypost.samples.agency import OVERRIDES
+from waypost.samples.agency import OVERRIDES, SCHEDULES
 
 MARKUP = "=1+1<img src=x onerror=\"document.title='run'\">"
 TOKEN = "for-prometheus"
@@ -62,6 +63,10 @@ def up(demo, outside):
         "WAYPOST_METRICS_TOKEN": TOKEN,
     }
     with running(demo, "places_refresh") as scheduler:
+        replace(SCHEDULES["qa"], trips=30).write(demo.home.root / "gutted.zip")
+        pushed = (demo.home.root / "gutted.zip").read_bytes()
+        scheduler.http("POST", "api/assets/pims/qa/schedule/versions", "admin", content=pushed).raise_for_status()
+        wait_for(lambda: demo.dataset("feed_schedule-qa")["state"] == "held")
         yield scheduler
 
 
@@ -116,7 +121,7 @@ def alerts(outside, event):
 def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     summaries = [line.split()[1].rstrip(":") for line in demo.output.splitlines() if line.startswith("=>")]
     assert summaries[:5] == ["complete", "atlas_cached", "atlas_cached_bootstrap", "snapshot", "delta"]
-    assert summaries[5:] == ["feeds", "fan-out", "held", "rolled_back"]
+    assert summaries[5:] == ["feeds", "fan-out", "held", "fresh", "rolled_back"]
     assert "30 trips, against 300 published" in demo.output
     assert "15 input versions. Runs: realtime-prod 3, realtime-qa 3, schedule-prod 1, schedule-qa 1." in demo.output
     assert "realtime-prod 3, realtime-qa 3, schedule-prod 2, schedule-qa 2." in demo.output

@@ -74,6 +74,7 @@ def test_one_small_vendor_cannot_hide_in_a_merge(waypost, whatcom, real_data):
         assert (figures in reasons, reasons.startswith("wta/schedule"), "st/" in reasons) == (True, True, False)
 
 
+@pytest.mark.long
 def test_overrides_that_no_longer_apply_are_held_until_they_are_approved(waypost):
     (waypost.folder / "waypost.toml").write_text(WHATCOM)
     waypost.push("wta", zipped(FEED))
@@ -94,6 +95,7 @@ def test_overrides_that_no_longer_apply_are_held_until_they_are_approved(waypost
     assert status["pipelines"]["wta"]["last_run"]["state"] == "succeeded"
 
 
+@pytest.mark.long
 def test_a_rollback_moves_the_zip_the_id_map_and_realtime_and_no_poll_undoes_it(waypost, server):
     def serve_ferry(stop):
         files = edited(edited(FEED, "stops.txt", "\n2,Mill", f"\n{stop},Pier"), "stop_times.txt", ",2,", f",{stop},")

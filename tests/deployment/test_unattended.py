@@ -30,19 +30,20 @@ def tries_of(up):
         return set(airflow.execute("SELECT try_number, max_tries FROM task_instance WHERE try_number > 0"))
 
 
-def all_runs_end_well(up, count):
+def ended_runs(up, scheduled):
     def ended():
-        states = [run["state"] for run in up.api.get("dags/~/dagRuns?limit=100")["dag_runs"]]
-        return len(states) >= count and set(states) <= {"success", "failed"} and set(states)
+        runs = up.api.get("dags/~/dagRuns?limit=100")["dag_runs"]
+        are_all_there = sum(run["run_type"] == "scheduled" for run in runs) >= scheduled
+        return are_all_there and all(run["state"] in ("success", "failed") for run in runs) and runs
 
-    assert wait_for(ended, 600, 1) == {"success"}
+    return wait_for(ended, 600, 1)
 
 
 def test_on_a_busy_machine_behind_a_proxy_and_a_path_every_first_try_succeeds(configured):
     configured.run("housekeeping")
     configured.environment["AIRFLOW__API__BASE_URL"] = PUBLIC
     with busy_cores(), running(configured, "stops_refresh", "admin:admin,viewer:viewer,otto:op") as up:
-        all_runs_end_well(up, 4)
+        assert {run["state"] for run in ended_runs(up, scheduled=3)} == {"success"}
         assert tries_of(up) == {(1, 2)}
 
         assert up.url.endswith("/airflow")
@@ -102,15 +103,13 @@ def test_a_fresh_demo_and_up_on_a_busy_machine_leave_no_failed_run_or_stale_feed
         command = next(line for line in waypost("demo").splitlines() if line.endswith(" up"))
         demo = Waypost(waypost.home.root / "demo", waypost.home.root / "demo")
         assert f"WAYPOST_HOME={demo.home.root}" in shlex.split(command)
-        with PrivatePostgres(demo.home).running() as postgres, postgres.database("airflow").connect() as airflow:
-            ((before,),) = airflow.execute("SELECT count(*) FROM dag_run")
-            # All but the one that the demo has held on purpose.
-            failed = airflow.execute("DELETE FROM dag_run WHERE state = 'failed' RETURNING dag_id").fetchall()
-            assert failed == [("feed_schedule-qa",)]
         with running(demo, "stops_refresh") as up:
-            all_runs_end_well(up, before + 2)
+            red = [run for run in ended_runs(up, scheduled=3) if run["state"] != "success"]
+            # The demo has held that one on purpose.
+            assert [run["dag_id"] for run in red] == ["feed_schedule-qa"]
+            assert demo.query("SELECT state FROM waypost.runs WHERE state <> 'succeeded'") == "held"
             assert tries_of(up) == {(1, 2)}
             status = demo.status()
     states = {name: told["state"] for name, told in status["datasets"].items() if told["state"] != "fresh"}
-    assert states == {"feed_schedule-qa": "held", "feed_schedule-prod": "rolled_back"}, status["datasets"]
+    assert states == {"feed_schedule-prod": "rolled_back"}, status["datasets"]
     assert {key for key, asset in status["assets"].items() if asset["stale"]} == set()

@@ -87,6 +87,7 @@ def test_clean_up_drops_staging_that_cannot_be_resumed(job):
     ]
 
 
+@pytest.mark.long
 def test_storage_stays_flat_over_twelve_releases(loaded, overture):
     steady = Churn(added=0.03, removed=0.03, renamed=0.06, moved=0.08, readdressed=0.5, restamped=True)
     size = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = 'places_store'"

@@ -48,7 +48,8 @@ NAMES = ['"Zum Adler', 'Gleis 3"', '"Post"', 'Halle "A", Nord', '"', '"Alte" Pos
 )
 def test_a_quote_is_text_as_published_and_as_a_spreadsheet_saves_it(duck, tmp_path, sample_folder, separator, quoting):
     header, *rows = (line.split(";") for line in (sample_folder / "atlas.csv").read_text("utf-8-sig").splitlines())
-    for row, name in zip(rows, NAMES, strict=False):
+    names = NAMES + ["Two\nlines"] * (quoting is not None)
+    for row, name in zip(rows, names, strict=False):
         row[header.index("designationOfficial")] = name
         row[header.index("designation")] = name
     with (tmp_path / "saved").open("w", encoding="utf-8", newline="") as saved:
@@ -57,5 +58,5 @@ def test_a_quote_is_text_as_published_and_as_a_spreadsheet_saves_it(duck, tmp_pa
         else:
             csv.writer(saved, delimiter=separator, quoting=quoting).writerows([header, *rows])
     assert read_atlas(duck, tmp_path / "saved", Reading())["counts"]["rows"] == len(rows)
-    for row, name in zip(rows, NAMES, strict=False):
+    for row, name in zip(rows, names, strict=False):
         assert duck.execute("FROM atlas_rows WHERE sloid = ?", row[header.index("sloid")])[0].count(name) == 2

@@ -45,7 +45,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     config = home.root / "waypost.toml"
     write_config(config, "sources")
     with config.open("a") as stream:
-        stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600))
+        stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600, is_recorded=True))
     environ = {name: value for name, value in real.environ.items() if not name.startswith(_REAL_SETTINGS)}
 
     # The demo starts each run itself.

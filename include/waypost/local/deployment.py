@@ -44,6 +44,7 @@ _AIRFLOW_DEFAULTS = {
     "AIRFLOW__CELERY__WORKER_CONCURRENCY": "2",
     _USERS: f"{ADMIN}:admin",
     "AIRFLOW__API__HOST": "127.0.0.1",
+    "FORWARDED_ALLOW_IPS": "127.0.0.1",
     "AIRFLOW__API__INSTANCE_NAME": "Waypost",
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
     # The first task after a start waits several seconds for the execution API.

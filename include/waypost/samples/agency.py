@@ -29,14 +29,20 @@ url = "{location}/{name}/{feed}"
 versioning = "timestamp"
 poll_seconds = {poll_seconds}
 """
+_RECORDED = """# A recording, which would otherwise be stale after 90 seconds.
+max_header_age_seconds = 31_536_000
+expire_after_seconds = 31_536_000
+"""
 
 
-def agency_config(location: str, poll_seconds: float) -> str:
+def agency_config(location: str, poll_seconds: float, is_recorded: bool = False) -> str:
     """The feeds are `<location>/<environment>/<feed>`."""
     text = f'\n[assets."{OVERRIDES}"]\n'
     for name in SCHEDULES:
         given = {"name": name, "location": location, "poll_seconds": poll_seconds}
-        realtime = "".join(_REALTIME_ASSET.format(feed=feed, **given) for feed in REALTIME_FEEDS)
+        realtime = "".join(
+            _REALTIME_ASSET.format(feed=feed, **given) + _RECORDED * is_recorded for feed in REALTIME_FEEDS
+        )
         public = str(name == "prod").lower()
         text += _ENVIRONMENT.format(realtime_assets=realtime, overrides=OVERRIDES, public=public, **given)
     return text

@@ -77,6 +77,10 @@ def host(output: IO[str]) -> int:
 
 def preloaded(output: IO[str], *arguments: str) -> int:
     """Each task is a fork of the scheduler or a worker, and saves two seconds by what is loaded here. So is a parse."""
+    runs_tasks = arguments[0] != "dag-processor"
+    if not runs_tasks:
+        # It would write 5 GB a year about finding nothing new.
+        os.environ.setdefault("AIRFLOW__LOGGING__LOGGING_LEVEL", "WARNING")
     from airflow.__main__ import main as airflow
 
     from waypost.orchestration.tasks import LAZY_MODULES
@@ -84,7 +88,6 @@ def preloaded(output: IO[str], *arguments: str) -> int:
 
     for module in (*filter(None, (kind.graph for kind in datasets.KINDS)), *_FOR_PARSING):
         import_module(module)
-    runs_tasks = arguments[0] != "dag-processor"
     for module in (*LAZY_MODULES, *_FOR_TASKS) if runs_tasks else ():
         import_module(module)
     _resume_collection()

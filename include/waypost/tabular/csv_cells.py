@@ -88,12 +88,19 @@ def with_quotes_as_text(block: bytes, separator: str, width: int) -> bytes:
     def mended(line: bytes) -> bytes:
         row = line.rstrip(b"\r\n")
         cells = row.split(between)
-        if (len(cells) != width or row.startswith(b'"')) and _has_regular_quotes(row + b"\n", separator):
+        may_be_quoted = len(cells) != width or row.startswith(b'"') or len(row.splitlines()) > 1
+        if may_be_quoted and _has_regular_quotes(row + b"\n", separator):
             return line
         return between.join(map(as_text, cells)) + line[len(row) :]
 
-    lines = block.splitlines(keepends=True) if b'"' in block else [block]
-    return b"".join(mended(line) if b'"' in line else line for line in lines)
+    rows, row = [], b""
+    for line in block.splitlines(keepends=True) if b'"' in block else [block]:
+        row += line
+        # Only a row that is still short can go on in the next line.
+        if row.count(b'"') % 2 == 0 or row.count(between) >= width - 1:
+            rows.append(mended(row) if b'"' in row else row)
+            row = b""
+    return b"".join([*rows, row])
 
 
 def _has_regular_quotes(block: bytes, separator: str) -> bool:

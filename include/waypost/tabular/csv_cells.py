@@ -93,14 +93,14 @@ def with_quotes_as_text(block: bytes, separator: str, width: int) -> bytes:
             return line
         return between.join(map(as_text, cells)) + line[len(row) :]
 
-    rows, row = [], b""
-    for line in block.splitlines(keepends=True) if b'"' in block else [block]:
-        row += line
+    rows, start, end, quotes, separators = [], 0, 0, 0, 0
+    for line in block.splitlines(keepends=True) if b'"' in block else ():
+        end, quotes, separators = end + len(line), quotes + line.count(b'"'), separators + line.count(between)
         # Only a row that is still short can go on in the next line.
-        if row.count(b'"') % 2 == 0 or row.count(between) >= width - 1:
-            rows.append(mended(row) if b'"' in row else row)
-            row = b""
-    return b"".join([*rows, row])
+        if quotes % 2 == 0 or separators >= width - 1:
+            rows.append(mended(block[start:end]) if quotes else line)
+            start, quotes, separators = end, 0, 0
+    return b"".join([*rows, block[start:]])
 
 
 def _has_regular_quotes(block: bytes, separator: str) -> bool:

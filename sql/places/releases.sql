@@ -8,8 +8,7 @@ SELECT
     contract.predecessor, mode, fallback_reason, explanation,
     counts.added, counts.changed, counts.removed, counts.unchanged, counts.repaired,
     row_count, schema_version, schema_fingerprint, area,
-    -- A mirror's links may be signed.
-    regexp_replace(partitions::text, '(://)[^/"]*@|\?[^"\\]*', '\1', 'g')::jsonb AS partitions,
+    partitions,
     timings, licences, datasets, bytes_read,
     record -> 'derived' -> 'counts' AS derived,
     (record -> 'sources' -> 'osm' ->> 'version')::bigint AS osm_version

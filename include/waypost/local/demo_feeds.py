@@ -52,6 +52,11 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
                 say(f"    {warning}")
             say(f"=> fan-out: Runs: {_run_counts(registry, connection)}.")
             _hold_and_roll_back(registry, connection, sources, say)
+            # A run's last tasks come after its outcome, and stopping now would leave them to the next `up`.
+            with deployment.postgres.database("airflow").connect() as airflow:
+                _wait_while(
+                    lambda: scalar(airflow, "SELECT count(*) FROM dag_run WHERE state IN ('queued', 'running')")
+                )
 
 
 def _hold_and_roll_back(
@@ -84,10 +89,13 @@ def _fetch_round(registry: Registry, sources: Path, number: int, say: Callable[[
 
 
 def _wait_for_runs(connection: Connection) -> None:
+    running = "SELECT count(*) FROM waypost.runs WHERE state = 'running'"
+    _wait_while(lambda: windows.open_windows(connection) or scalar(connection, running))
+
+
+def _wait_while(is_busy: Callable[[], object]) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while windows.open_windows(connection) or scalar(
-        connection, "SELECT count(*) FROM waypost.runs WHERE state = 'running'"
-    ):
+    while is_busy():
         if time.monotonic() > deadline:
             raise RefusedError("The demo's pipelines did not run. See the logs in its home.")
         time.sleep(0.1)

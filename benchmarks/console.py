@@ -15,7 +15,7 @@ from waypost.samples.network import NATIONAL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
 from waypost.samples.stops import FILES, write_config, write_sources
 
-MAPPING = Quality(missing=0.25, without_uic_ref=0.2, mean_offset_metres=40)
+MAPPING = Quality(missing=0.25, without_uic_ref=0.2, median_offset_metres=37, has_outliers=False)
 PATHS = [
     *("", "stops", "problems", "problems?type=distance&priority=2&operator=PAG", "problems?q=post"),
     *(

@@ -54,7 +54,7 @@ def stops(folder, size):
     network = invent_network(Size(size // 2, size // 50, 4, 10), seed=1)
     for title, crowd in STOPS.items():
         write_sources(
-            replace(network, stations=[*map(crowd, network.stations)]), folder, Quality(0, 0.5, mean_offset_metres=0)
+            replace(network, stations=[*map(crowd, network.stations)]), folder, Quality(0, 0.5, median_offset_metres=0)
         )
         write_config(config, ".")
         run = run_dag(home, config, "stops_refresh", {"allow_shrink": True})

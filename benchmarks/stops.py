@@ -29,7 +29,7 @@ from waypost.samples.stops import FILES, write_config, write_sources
 from waypost.store.duck import duck_session
 
 LINKS = """
-    SELECT sloid, osm_node_id, osm_stop_id
+    SELECT sloid, osm_node_id, osm_stop_id, is_shared
     FROM stops.stops_matched JOIN stops.osm_stop_members ON node_id = osm_node_id
     WHERE stop_type = 'matched'
 """
@@ -76,8 +76,8 @@ def report_accuracy(home, truth):
         platforms, nodes = (connection.execute(query).fetchall() for query in (PLATFORMS, PLATFORM_NODES))
     print(
         f"    found {result.recall:.2%} of {result.true_matches:,} true matches;"
-        f" {result.precision:.2%} of {result.one_to_one:,} one-to-one links are right;"
-        f" {result.many_to_one_right:,} of {result.many_to_one:,} many-to-one links are right"
+        f" {result.precision:.2%} of {result.unshared:,} unshared links are right,"
+        f" and {result.precision_with_shared:.2%} of all {result.links:,}"
     )
     print(f"    a plain optimal assignment by distance finds {plain_assignment(home, platforms, nodes, truth):.2%}")
 
@@ -91,7 +91,8 @@ def plain_assignment(home, platforms, nodes, truth):
         find_neighbours(duck, "near", "SELECT *, 0 FROM platforms", "SELECT *, 0 FROM nodes", 50)
         pairs = assign(duck.arrow("SELECT left_id, right_id, (1e7 - 1000 * distance)::BIGINT AS weight FROM near"))
     links = (
-        (platforms[pair["left_id"]][0], nodes[pair["right_id"]][0], pair["right_id"]) for pair in pairs.to_pylist()
+        (platforms[pair["left_id"]][0], nodes[pair["right_id"]][0], pair["right_id"], False)
+        for pair in pairs.to_pylist()
     )
     return score(links, truth).recall
 

@@ -6,7 +6,9 @@ from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.feeds.dataset import RealtimePipeline, SchedulePipeline
 from waypost.lifecycle.dataset import Dataset, Document
+from waypost.match.dataset import Match
 from waypost.places.dataset import Places
+from waypost.review.reviewed import Reviewed
 from waypost.stops.dataset import Stops
 from waypost.store.digests import Payload
 from waypost.tabular.text import Reading
@@ -20,6 +22,7 @@ KINDS: tuple[type[Dataset], ...] = (
     Places,
     SchedulePipeline,
     RealtimePipeline,
+    Match,
 )
 
 
@@ -50,6 +53,12 @@ def named(config: Config, name: str) -> Dataset:
     if not found[name].graph:
         raise RefusedError(f"{name} always serves its latest inputs. Roll back the schedule that it follows.")
     return found[name]
+
+
+def reviewed(dataset: Dataset) -> Reviewed:
+    if not isinstance(dataset, Reviewed):
+        raise RefusedError(f"{dataset.name} has no matches to decide on.")
+    return dataset
 
 
 def check_input(registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:

@@ -6,15 +6,8 @@ CREATE MACRO normalised_label(label) AS
         ELSE nullif(coalesce(nullif(ltrim(trim(label), '0'), ''), trim(label)), '')
     END;
 
--- A platform label as ATLAS and OSM are compared.
-CREATE MACRO label_key(label) AS lower(regexp_replace(cell_text(label), '^0+(.)', '\1'));
-
 -- ATLAS drops the space after the comma in long names.
 CREATE MACRO name_key(name) AS replace(nfc_normalize(cell_text(replace(name, chr(160), ' '))), ', ', ',');
-
--- The values of an OSM tag that may be a `;` list.
-CREATE MACRO tag_values(tag) AS
-    list_sort(list_distinct(list_transform(string_split(coalesce(tag, ''), ';'), lambda part: cell_text(part))));
 
 CREATE MACRO operator_alias(name) AS
     CASE
@@ -24,6 +17,12 @@ CREATE MACRO operator_alias(name) AS
         ELSE name
     END;
 
+-- `TPF Auto` is a branch of `TPF`.
+CREATE MACRO operator_words(name) AS regexp_split_to_array(lower(operator_alias(name)), '[\s/-]+');
+CREATE MACRO starts_alike(a, b) AS a[:len(b)] = b[:len(a)];
+CREATE MACRO names_operator(tag, official) AS
+    list_bool_or([starts_alike(operator_words(one), operator_words(official)) FOR one IN tag_values(tag)]);
+
 CREATE MACRO normalised_route_id(route_id) AS regexp_replace(route_id, '-j\d+', '-jXX', 'g');
 
 CREATE MACRO direction_label(first_name, last_name) AS first_name || ' -> ' || last_name;
@@ -32,6 +31,7 @@ CREATE MACRO direction_key(label) AS CASE WHEN label IS NOT NULL THEN hash(name_
 -- An edge's weight for the optimal assignment: one link of a tier outweighs many of the tier below, any link
 -- outweighs the distances, and the distances decide the rest.
 CREATE MACRO link_weight(tier, distance) AS (1e7 * 50 ** tier - round(distance * 1000))::BIGINT;
+CREATE MACRO score_weight(tier, log_odds) AS link_weight(tier, -10 * log_odds);
 
 -- A route id with a direction, in raw and normalised form, as integers. An unknown direction counts as both.
 CREATE MACRO route_tokens(route_id, direction_id) AS flatten(list_transform(

@@ -32,8 +32,11 @@ READS = [
     *("api/places/similar?q=a&west=0&south=0&east=1&north=1", "api/assets/sample/osm/latest"),
     *("api/assets/sample/osm/versions", "api/assets/out/schedule-prod/versions/9", "api/assets/out/schedule-qa/held"),
 ]
+READS += ["matching/town", "matching/town/problems", "matching/town/problems.osm", "problems/decisions"]
+READS += ["api/stops/decisions", "api/match_town/decisions/export"]
 WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=5", f"api/assets/{OVERRIDES}/versions"]
 WRITES += ["api/feed_schedule-qa/approve?generation=9", "api/feed_schedule-prod/resume"]
+WRITES += ["api/stops/decisions", "api/match_town/decisions/1/undo", "api/match_town/decisions/import"]
 
 expect.set_options(timeout=60_000)
 
@@ -127,6 +130,7 @@ def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     assert "realtime-prod 3, realtime-qa 3, schedule-prod 2, schedule-qa 2." in demo.output
     assert re.search(r"=> delta.*\n(.*\n)?   links: [1-9][\d,]* recomputed, [1-9][\d,]* kept", demo.output)
     assert re.search(r"places.search\('backrei.*\n[\d.]+  Bäckerei", demo.output)
+    assert "Stops matched: 94 of 96." in demo.output
     assert "waypost up" in demo.output
     assert demo.output.count("env -u AIRFLOW_CONN_WAYPOST_DB -u WAYPOST_STORAGE WAYPOST_HOME=") == 2
     assert demo.real.status()["stops"] is None
@@ -234,6 +238,55 @@ def test_a_point_on_a_basemap_opens_its_problem(up, outside, page, console, valu
     assert up.http("GET", "problems/list?q=%00", "viewer").status_code == 422
 
 
+def test_a_decision_from_the_browser_survives_a_refresh_and_a_rollback(up, page, console, value):
+    def opened(problem_type):
+        frame = console("Matching")
+        frame.locator("main").get_by_role("link", name="Problems", exact=True).click()
+        expect(frame.locator("#map[data-points]")).to_be_visible()
+        frame.get_by_label("Type", exact=True).select_option(problem_type)
+        return frame
+
+    def serves(matched):
+        is_idle = "NOT EXISTS (SELECT FROM waypost.runs WHERE state = 'running')"
+        wait_for(lambda: value(f"SELECT count(*) = {matched} AND {is_idle} FROM match_town.matches"))
+
+    for kind, button, said in (
+        ("distance", "The feed is wrong", "Not OSM's fault"),
+        ("wrong_id", "None in OSM", "None in"),
+    ):
+        frame = opened(kind)
+        expect(frame.locator("#total")).to_have_text("1")
+        frame.locator("[data-entry]").click()
+        frame.get_by_label("Note").fill(MARKUP)
+        frame.get_by_role("button", name=button).click()
+        expect(frame.locator(".decided")).to_contain_text(re.compile(rf"{said}.*by admin.*=1\+1<img", re.S))
+    assert "data-decide" not in up.http("GET", "matching/town/problems/entries/1", "viewer").raise_for_status().text
+
+    osm = (up.waypost.folder / "sources/town/osm.xml").read_bytes().replace(b"Kauri Street", b"Kauri Avenue")
+    up.http("POST", "api/assets/town/osm/versions", "admin", content=osm).raise_for_status()
+    serves(93)
+    frame = console("Matching")
+    expect(frame.locator("#trends circle")).to_have_count(4 * 2)
+    confirm(frame, "Roll back")
+    expect(frame.locator("#message")).to_contain_text("Rolled match_town back")
+    serves(93)
+    assert value("SELECT count(*) FROM match_town.osm_stops WHERE name ~ 'Avenue'") == 0
+    frame = opened("distance")
+    expect(frame.locator("#total")).to_have_text("0")
+
+    frame.get_by_role("link", name="Decisions").click()
+    with page.expect_download() as download:
+        frame.get_by_role("link", name="Export").click()
+    assert download.value.path().read_text() == up.waypost("decisions", "export", "match_town")
+    frame.get_by_label("An export").set_input_files(download.value.path())
+    frame.get_by_role("button", name="Import").click()
+    expect(frame.locator("#message")).to_have_text("New decisions: 0.")
+    frame.get_by_role("button", name="Undo").last.click()
+    frame.get_by_role("button", name="Confirm").click()
+    expect(frame.locator("#decisions")).to_contain_text("undone by admin")
+    assert re.fullmatch(r"2  reject 3020  by admin .*\n", up.waypost("decisions", "list", "match_town"))
+
+
 def test_places_are_searched_rolled_back_and_refreshed(up, outside, console, value):
     release, name = (value(f"SELECT {column} FROM places.current ORDER BY id") for column in ("release", "name"))
     frame = console("Places")
@@ -330,7 +383,8 @@ def test_metrics_have_the_facts_that_the_example_rules_ask_for(up, value):
 def test_the_documented_role_reads_all_that_is_published_and_writes_nothing(up):
     (script,) = re.findall(r"```sql\n(CREATE ROLE.*?)```", (DEPLOYMENT / "docs/deployment.md").read_text(), re.S)
     up.waypost.query(script)
-    reads = "SELECT count(*) > 0 FROM stops.problems, places.search('Café', 8, 47), (TABLE places.osm_links LIMIT 1) l"
+    reads = "SELECT count(*) > count(decision) FROM stops.problems, places.search('Café', 8, 47),"
+    reads += " (TABLE places.osm_links LIMIT 1) l"
     assert up.waypost("psql", "-U", "reader", "-XAt", "-c", reads) == "t\n"
     for statement in ("DELETE FROM stops.problems", "TABLE waypost.generations"):
         assert "permission denied" in up.waypost("psql", "-U", "reader", "-c", statement, code=1)

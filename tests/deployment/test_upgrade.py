@@ -18,6 +18,7 @@ from support.places import Overture, served
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import DEPLOYMENT
 from waypost.samples.overture_world import QUIET_MONTH
+from waypost.stops.tables import FROM_OSM, STATIC, names
 from waypost.store.blobs import Blobs
 
 RELEASES = {1: "0279315"}
@@ -30,6 +31,8 @@ MINE = """
     GRANT USAGE ON SCHEMA stops, places TO reader;
     GRANT SELECT ON ALL TABLES IN SCHEMA public, stops, places TO reader
 """
+NEW_COLUMNS = ("is_shared", "problem_id", "decision")
+SIZES = ("atlas_platforms", "osm_stops", "osm_nodes", "osm_stations")
 READ = "SELECT mine.*, EXISTS (TABLE stops.atlas_stops), EXISTS (SELECT FROM places.search('Café', 8, 47)) FROM mine"
 
 pytestmark = pytest.mark.long
@@ -74,7 +77,7 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
     def content():
         feed = connection.execute("SELECT digest FROM waypost.asset_versions WHERE asset = 'out/plan' ORDER BY id DESC")
         files = unzipped(Blobs(waypost.home).read(feed.fetchone()[0], "the feed"))
-        return table_digests(connection), served(connection), derived_rows(connection), files
+        return table_digests(connection, NEW_COLUMNS), served(connection), derived_rows(connection), files
 
     states = []
     for name in ("First", "Second"):
@@ -95,6 +98,12 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
         before["pipelines"],
     )
     assert content() == states[1]
+    shared = "SELECT count(*) FILTER (WHERE NOT is_shared) = count(DISTINCT osm_node_id) FROM stops.stops_matched"
+    assert waypost.query(f"{shared} WHERE stop_type = 'matched'") == "t"
+    problem = waypost.query(
+        "SELECT problem_id FROM stops.problems WHERE (problem_type, priority) = ('unmatched', 1) LIMIT 1"
+    )
+    waypost("decide", "stops", "false", problem)
     for key in status["assets"]:
         for version in json.loads(waypost("versions", key, "--json")):
             assert len(waypost.get(key, "--version", str(version["version"]))) == version["size"]
@@ -111,9 +120,17 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
     for name, dag in DAGS.items():
         waypost("resume", name)
         waypost.run(dag)
-    assert content() == states[1]
+    # Today's rules match the stops again. All that is only read from the sources stays as it was.
+    (digests, *others), (old_digests, *old_others) = content(), states[1]
+    assert others == old_others
+    assert [digests[name] for name in names(STATIC + FROM_OSM)] == [
+        old_digests[name] for name in names(STATIC + FROM_OSM)
+    ]
+    assert waypost.query(f"SELECT decision FROM stops.problems WHERE problem_id = '{problem}'") == "false"
     assert waypost.status()["places"]["mode"] == "delta"
-    assert json.loads((waypost.home.data / "stats.json").read_bytes())["summary"] == stats["summary"]
+    summary = json.loads((waypost.home.data / "stats.json").read_bytes())["summary"]
+    assert summary.keys() == stats["summary"].keys()
+    assert [summary[key] for key in SIZES] == [stats["summary"][key] for key in SIZES]
     waypost.run("housekeeping")
     assert waypost("psql", "-U", "reader", "-XAt", "-c", READ) == "t|t|t\n"
 

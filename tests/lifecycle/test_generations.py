@@ -8,8 +8,9 @@ from waypost.errors import RefusedError
 from waypost.lifecycle import planning, publishing, retention
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.drafts import Draft
+from waypost.lifecycle.loading import load_tables
 from waypost.paths import Home
-from waypost.stops.steps import check_references, load_tables
+from waypost.stops.steps import check_references
 from waypost.stops.tables import LAYOUT
 from waypost.store.layout import Layout, ensure_tables
 
@@ -52,7 +53,7 @@ class Publisher:
         files = {name: self.folder / f"{name}.parquet" for name in content}
         for name, columns in content.items():
             pq.write_table(pa.table(columns), files[name])
-        load_tables(Draft(self.database, self.home, generation.id), files)
+        load_tables(Draft(self.database, self.home, generation.id), LAYOUT, files)
 
     def publish(self, mark):
         generation = self.begin(mark)

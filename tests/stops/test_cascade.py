@@ -216,3 +216,13 @@ def test_hundreds_of_stops_on_one_coordinate_all_find_a_partner(scene):
         scene.node(nth + 1, 4, uic_ref=NUMBER, name=NAME)
     matches = scene.build().matches()
     assert len({sloid for sloid, _ in matches}) == len({node for _, node in matches}) == len(matches) == 600
+
+
+def test_a_bus_platform_is_not_linked_to_an_underground_node(scene):
+    scene.served_platform("a", 0)
+    scene.served_platform("b", 3000, number=NUMBER + 1)
+    scene.trip("bus", ["a", "b"])
+    for node, east in ((1, 2), (3, 3002)):
+        scene.node(node, east, kind="stop_position", subway="yes", railway="stop", name="Post")
+    scene.node(2, 14, highway="bus_stop", name="Post")
+    assert scene.build().matches() == {("a", 2): "distance_matching_3a"}

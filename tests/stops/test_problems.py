@@ -58,8 +58,8 @@ def test_unmatched_priorities(scene):
     scene.node(2, 9000, 5, kind="station", uic_ref=8500013)
     found = scene.build().problems("unmatched")
     expected = {"unknown_number": 1, "isolated": 1, "remote": 2, "counts_differ": 2, "plain": 3}
-    expected |= {"1": 1, "2": 2, "8500012": 2, "8500014": 3}
-    assert {key: found[key] for key in expected} == expected
+    expected |= {"1": 1, "2": None, "8500012": 2, "8500014": 3}
+    assert {key: found.get(key) for key in expected} == expected
 
 
 def test_duplicates_on_each_side(scene):
@@ -68,8 +68,26 @@ def test_duplicates_on_each_side(scene):
     scene.node(1, 1, uic_ref=NUMBER, local_ref="1")
     scene.node(2, 5, kind="stop_position", uic_ref=NUMBER, local_ref="1")
     scene.node(3, 3000, uic_ref=8500002, local_ref="B")
-    scene.node(4, 3040, kind="stop_position", uic_ref=8500002, local_ref="b")
+    scene.node(4, 3040, uic_ref=8500002, local_ref="b")
+    scene.node(5, 3080, kind="stop_position", uic_ref=8500002, local_ref="B")
+    scene.node(6, 3120, uic_ref=8500002, local_ref="B", train="yes")
     scene.platform("c1", 6000, number=8500003, name="C", label="1")
     scene.platform("c2", 6000, number=8500003, name="C", label="1")
     assert scene.build().problems("duplicates") == {"a1": 2, "3": 3, "4": 3, "c1": 2, "c2": 2}
     assert scene.query("SELECT duplicate_group_node_ids FROM osm_nodes WHERE osm_node_id = '4'") == [('["3","4"]',)]
+
+
+def test_a_lone_node_is_one_platforms_and_the_others_is_missing(scene):
+    for east, number, kind in ((0, NUMBER, "platform"), (5000, NUMBER + 1, "stop_position")):
+        scene.platform(f"a {kind}", east + 30, number=number)
+        scene.platform(f"b {kind}", east, number=number)
+        scene.node(number, east + 3, kind=kind, uic_ref=number)
+    assert scene.build().problems("shared_node") == {"a platform": 2}
+    assert scene.query("SELECT sloid FROM stops_matched WHERE is_shared") == [("a platform",), ("a stop_position",)]
+
+
+def test_a_branch_of_the_operator_is_no_problem(scene):
+    for nth, (ours, theirs) in enumerate([("TPF Auto", "TPF"), ("BOS", "BOS/rtb;X"), ("TPF", "TPFX"), ("SBB", "SBC")]):
+        scene.platform(theirs, 1000 * nth, number=NUMBER + nth, operator=ours)
+        scene.node(nth + 1, 1000 * nth, uic_ref=NUMBER + nth, operator=theirs)
+    assert scene.build().problems("attributes") == {"TPFX": 3, "SBC": 3}

@@ -36,3 +36,13 @@ def real_job(job, real_data):
     for role, file in files.items():
         job.serve(role, (real_data / "swiss" / file).read_bytes())
     return job
+
+
+def test_the_s5_links_to_the_regular_train_and_bays_are_no_duplicates(real_job, real_data):
+    real_job.serve("osm", (real_data / "swiss/osm/zurich_centre_2017.osm.xml").read_bytes())
+    real_job.run()
+    linked = "SELECT atlas_line_family_id FROM stops.line_family_matches"
+    assert real_job.value(f"SELECT atlas_line_id FROM stops.line_families WHERE id = ({linked})") == "91-S05-Z-j21-1"
+    real_job.serve("osm", (real_data / "swiss/osm/sample_osm.xml").read_bytes())
+    real_job.run(allow_shrink=True)
+    assert real_job.value("SELECT count(*) FROM stops.problems WHERE problem_type = 'duplicates'") == 0

@@ -86,7 +86,7 @@ def test_damaged_artifacts_are_rebuilt(published, damage):
 
 
 def test_new_rules_rebuild_everything(published, monkeypatch):
-    monkeypatch.setattr(chain, "rules_digest", lambda: "an upgrade")
+    monkeypatch.setattr(chain, "digest_of_rules", lambda _: "an upgrade")
     assert published.run() == ("complete", "rules_changed")
 
 
@@ -145,7 +145,7 @@ def test_timestamps_follow_their_events(published):
 
 def test_a_plan_from_before_an_upgrade_goes_no_further(published, monkeypatch):
     planned = published.plan()
-    monkeypatch.setattr(chain, "rules_digest", lambda: "an upgrade")
+    monkeypatch.setattr(chain, "digest_of_rules", lambda _: "an upgrade")
     with pytest.raises(RefusedError, match="upgraded after this run planned"):
         published.finish(planned)
     assert published.run() == ("complete", "rules_changed")

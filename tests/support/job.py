@@ -23,8 +23,9 @@ def shifted(osm):
     return re.sub(rb'lon="(\d+)', lambda found: b'lon="%d' % (int(found[1]) + 1), osm)
 
 
-def table_digests(connection):
-    query = "SELECT md5(coalesce(string_agg(t::text, '|' ORDER BY t::text), '')) FROM stops.{} AS t"
+def table_digests(connection, without=()):
+    row = f"(to_jsonb(t) - '{{{{{','.join(without)}}}}}'::text[])::text" if without else "t::text"
+    query = f"SELECT md5(coalesce(string_agg({row}, '|' ORDER BY {row}), '')) FROM stops.{{}} AS t"
     return {table.name: connection.execute(query.format(table.name)).fetchone()[0] for table in LAYOUT.tables}
 
 

@@ -1,8 +1,5 @@
 """Small hand-placed inputs, in metres east and north of one point, built into tables without a database."""
 
-import csv
-import io
-import zipfile
 from contextlib import contextmanager
 from datetime import date
 
@@ -10,6 +7,7 @@ from waypost.samples.network import Platform, Point, Station
 from waypost.samples.official_files import atlas_row, write_atlas_rows
 from waypost.samples.osm_file import node_xml, relation_xml, tags_xml, write_osm_xml
 from waypost.samples.stops import FILES, write_border
+from waypost.samples.town import write_tables
 from waypost.stops.chain import Chain, parse_source
 from waypost.store.digests import digest_of
 from waypost.store.duck import duck_session
@@ -23,24 +21,14 @@ def at(east, north=0):
     return ORIGIN.moved(north, east)
 
 
-def write_feed(path, **tables):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, rows in tables.items():
-            text = io.StringIO()
-            writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
-            writer.writeheader()
-            writer.writerows(rows)
-            archive.writestr(f"{name}.txt", text.getvalue())
-
-
 @contextmanager
-def built(home, files, day=DAY, tolerance=250):
+def built(home, files, day=DAY, tolerance=250, verdicts=()):
     """A DuckDB session that sees every table built from these files."""
     digests = {role: digest_of(path) for role, path in files.items()}
     for role, path in files.items():
         parse_source(home, role, digests[role], path)
     with duck_session(home) as duck:
-        for artifact in Chain(home, digests, day, tolerance).results():
+        for artifact in Chain(home, digests, day, tolerance, verdicts=verdicts).results():
             artifact.attach(duck)
         yield duck
 
@@ -109,7 +97,7 @@ class Scene:
         files = {role: self.home.root / name for role, name in FILES.items()}
         write_atlas_rows(self.atlas, files["atlas"])
         routes = list(self.routes.values())
-        write_feed(files["gtfs"], stops=self.stops, routes=routes, trips=self.trips, stop_times=self.stop_times)
+        write_tables(files["gtfs"], stops=self.stops, routes=routes, trips=self.trips, stop_times=self.stop_times)
         write_osm_xml(self.osm, files["osm"])
         write_border(files["border"])
         self.duck = self.stack.enter_context(built(self.home, files, **options))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from waypost.lifecycle.dataset import Dataset
     from waypost.store.database import Connection
 
-_DATASET = click.argument("name", metavar="DATASET")
+DATASET = click.argument("name", metavar="DATASET")
 
 
 @waypost.command()
@@ -42,42 +42,42 @@ def status(as_json: bool) -> None:
 
 
 @waypost.command()
-@_DATASET
+@DATASET
 @click.option("--generation", type=int, metavar="N", help="Only if this is still the one that is held.")
 def approve(name: str, generation: int | None) -> None:
     """Publish the result that the check has held."""
     from waypost.lifecycle import publishing
 
-    with _opened(name) as (connection, home, dataset):
+    with opened_dataset(name) as (connection, home, dataset):
         click.echo(publishing.approve(connection, home, dataset, generation))
         dataset.export(connection, home)
 
 
 @waypost.command()
-@_DATASET
+@DATASET
 @click.option("--to", type=int, metavar="N", help="A generation that `status` lists. By default the last that differs.")
 @click.option("--pin", is_flag=True, help="Publish nothing more, however new, until `resume`.")
 def rollback(name: str, to: int | None, pin: bool) -> None:
     """Serve an earlier generation. No run publishes the inputs that it leaves."""
     from waypost.lifecycle import publishing
 
-    with _opened(name) as (connection, home, dataset):
+    with opened_dataset(name) as (connection, home, dataset):
         click.echo(publishing.roll_back(connection, home, dataset, to, pin))
         dataset.export(connection, home)
 
 
 @waypost.command()
-@_DATASET
+@DATASET
 def resume(name: str) -> None:
     """End a rollback or a pin, and follow the latest inputs again."""
     from waypost.lifecycle import publishing
 
-    with _opened(name) as (connection, _, dataset):
+    with opened_dataset(name) as (connection, _, dataset):
         click.echo(publishing.resume(connection, dataset))
 
 
 @contextmanager
-def _opened(name: str) -> Iterator[tuple["Connection", Home, "Dataset"]]:
+def opened_dataset(name: str) -> Iterator[tuple["Connection", Home, "Dataset"]]:
     from waypost import datasets
     from waypost.config.last_good import config_or_problem
     from waypost.store.ownership import open_store

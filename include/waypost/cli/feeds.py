@@ -13,13 +13,14 @@ from waypost import clock
 from waypost.cli.base import AS_JSON, ENCODING, keep_pandas_out, waypost
 from waypost.tabular.text import Reading
 
-_FEED = click.argument("feed", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+FEED = click.argument("feed", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+FEED_PATH = click.option("--feed-path", metavar="PATH", help="The folder or inner zip, if the zip holds several feeds.")
 
 
 @waypost.command()
-@_FEED
+@FEED
 @click.option("--ignore-non-spec", is_flag=True, help="Leave out files and columns that the spec does not define.")
-@click.option("--feed-path", metavar="PATH", help="The folder or inner zip, if the zip holds several feeds.")
+@FEED_PATH
 @click.option("--partial", is_flag=True, help="Accept a feed that lacks core files.")
 @ENCODING
 def fingerprint(feed: Path, ignore_non_spec: bool, feed_path: str | None, partial: bool, encoding: str | None) -> None:
@@ -38,8 +39,8 @@ def fingerprint(feed: Path, ignore_non_spec: bool, feed_path: str | None, partia
 
 
 @waypost.command()
-@_FEED
-@click.option("--feed-path", metavar="PATH", help="The folder or inner zip, if the zip holds several feeds.")
+@FEED
+@FEED_PATH
 @click.option("--date", "day", type=click.DateTime(["%Y-%m-%d", "%Y%m%d"]), help="Judge it as of this day.")
 @click.option("--memory-gb", type=click.FloatRange(0, 10_000, min_open=True), default=4, show_default=True)
 @AS_JSON

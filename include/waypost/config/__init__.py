@@ -9,7 +9,15 @@ from pydantic import ValidationError, model_validator
 
 from waypost.config.assets import AssetConfig
 from waypost.config.base import AssetKey, Section, describe_invalid
-from waypost.config.jobs import AlertsConfig, ConsoleConfig, HousekeepingConfig, PlacesConfig, StopsConfig
+from waypost.config.jobs import (
+    AlertsConfig,
+    ConsoleConfig,
+    HousekeepingConfig,
+    MatchingConfig,
+    PlacesConfig,
+    SchemaName,
+    StopsConfig,
+)
 from waypost.config.pipelines import PipelineConfig, PipelineName
 from waypost.config.wiring import Wiring
 from waypost.errors import RefusedError
@@ -31,6 +39,7 @@ class Config(Section):
     assets: dict[AssetKey, AssetConfig] = {}
     pipelines: dict[PipelineName, PipelineConfig] = {}
     stops: StopsConfig = StopsConfig()
+    matching: dict[SchemaName, MatchingConfig] = {}
     places: PlacesConfig | None = None
     housekeeping: HousekeepingConfig = HousekeepingConfig()
     alerts: AlertsConfig = AlertsConfig()
@@ -38,7 +47,7 @@ class Config(Section):
 
     @cached_property
     def wiring(self) -> Wiring:
-        return Wiring(self.assets, self.pipelines)
+        return Wiring(self.assets, self.pipelines, self.matching)
 
     def asset(self, key: str) -> AssetConfig:
         """An input or an output, with the defaults that its slots imply."""

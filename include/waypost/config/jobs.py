@@ -1,4 +1,4 @@
-"""The sections `[stops]`, `[places]`, `[housekeeping]`, `[alerts]` and `[console]`."""
+"""The sections `[stops]`, `[matching.<name>]`, `[places]`, `[housekeeping]`, `[alerts]` and `[console]`."""
 
 from typing import Annotated, Literal
 
@@ -8,6 +8,9 @@ from waypost.config.base import AssetKey, Section, resolved
 
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
+
+# It names a schema, which SQL should not have to quote.
+SchemaName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_]*$", max_length=40)]
 
 _OVERTURE_CATALOG = "https://stac.overturemaps.org/catalog.json"
 _OVERTURE_CHANGELOG = "s3://overturemaps-us-west-2/changelog"
@@ -23,6 +26,15 @@ class StopsConfig(Section):
     @property
     def asset_keys(self) -> dict[str, str]:
         return {"atlas": self.atlas, "gtfs": self.gtfs, "osm": self.osm, "border": self.border}
+
+
+class MatchingConfig(Section):
+    gtfs: AssetKey
+    osm: AssetKey
+
+    @property
+    def asset_keys(self) -> dict[str, str]:
+        return {"gtfs": self.gtfs, "osm": self.osm}
 
 
 class PlacesConfig(Section):

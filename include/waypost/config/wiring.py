@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from posixpath import dirname
+from urllib.parse import urlsplit
 
 from waypost.config.assets import AssetConfig, Format
+from waypost.config.jobs import MatchingConfig
 from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT, SLOT_FORMATS, PipelineConfig
 
 ID_MAP = "id_map"
+# Stands for the query until the feeds are read.
+AROUND_FEEDS = "@around feeds"
 # The greatest ages that the best practices for GTFS-Realtime allow.
 LIFE_SECONDS = {"trip_updates": 90, "vehicle_positions": 90, "alerts": 600}
 _REALTIME_DEFAULTS = {"timeout_seconds": 10, "max_download_seconds": 30}
@@ -36,7 +40,12 @@ class Binding:
 class Wiring:
     """Raises ValueError for bindings that cannot work."""
 
-    def __init__(self, assets: Mapping[str, AssetConfig], pipelines: Mapping[str, PipelineConfig]) -> None:
+    def __init__(
+        self,
+        assets: Mapping[str, AssetConfig],
+        pipelines: Mapping[str, PipelineConfig],
+        matching: Mapping[str, MatchingConfig],
+    ) -> None:
         self.pipelines = pipelines
         self.producers: dict[str, str] = {}
         self.assets = dict(assets)
@@ -50,6 +59,12 @@ class Wiring:
         self.upstream_first = self._order()
         self.assets |= {key: self._effective(key, asset) for key, asset in assets.items()}
         self.vendors = {name: self._vendors(name, pipeline) for name, pipeline in pipelines.items()}
+        # The inputs of each dataset that is no pipeline, but runs when one of them changes.
+        self.followers: dict[str, list[str]] = {}
+        # The feeds around which an Overpass source is queried.
+        self.extents: dict[str, list[str]] = defaultdict(list)
+        for name, section in matching.items():
+            self._follow(name, section, matching)
 
     def outputs(self, pipeline: str) -> list[str]:
         return [key for key, producer in self.producers.items() if producer == pipeline]
@@ -70,6 +85,21 @@ class Wiring:
         }
         rivals = ([*keys, *pipeline.bound(MIXED_SLOT)] for keys in slots)
         return owners if any(len({owners[key] for key in keys}) > 1 for keys in rivals) else dict.fromkeys(owners, "")
+
+    def _follow(self, name: str, section: MatchingConfig, others: Mapping[str, MatchingConfig]) -> None:
+        if name.endswith("_store") and name.removesuffix("_store") in others:
+            raise ValueError(f"matching.{name}: that schema holds the tables of matching.{name.removesuffix('_store')}")
+        for role, key in section.asset_keys.items():
+            if key not in self.assets:
+                raise ValueError(f"matching.{name}: {role} names {key}, which is not defined")
+            if self.assets[key].format not in (None, role) or section.gtfs == section.osm:
+                raise ValueError(f"matching.{name}: {key} cannot be its {role}")
+        self.followers[f"match_{name}"] = [section.gtfs, section.osm]
+        osm = self.assets[section.osm]
+        is_overpass = osm.is_remote and urlsplit(osm.url or "").path.rstrip("/").endswith("/interpreter")
+        if is_overpass and "data=" not in (osm.url or "") and osm.overpass_query in (None, AROUND_FEEDS):
+            self.extents[section.osm].append(section.gtfs)
+            self.assets[section.osm] = osm.with_defaults(overpass_query=AROUND_FEEDS, timeout_seconds=600)
 
     def _add_outputs(self, name: str, pipeline: PipelineConfig) -> None:
         formats: dict[str, Format | None] = {output_key(name, part): "realtime" for part in FEED_TYPES}

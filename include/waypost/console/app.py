@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from waypost.console import access, assets_api, datasets_api, files, metrics, places_api
-from waypost.console.pages import manual, overview, places, problems, registry, stops
+from waypost.console import access, assets_api, datasets_api, decisions_api, files, metrics, places_api
+from waypost.console.pages import manual, matching, overview, places, problems, registry, stops
 from waypost.console.rendering import error_page
 from waypost.errors import BadInputError, BusyError, NoVersionError, TooLargeError, UnreachableError, WaypostError
 
@@ -18,8 +18,21 @@ app = FastAPI(title="Waypost", openapi_url=None)
 # These two have rules of their own: a public asset, and the metrics token.
 app.include_router(assets_api.router)
 app.include_router(metrics.router)
-for _routes in (overview, stops, problems, places, registry, manual, files, datasets_api, places_api):
+for _routes in (
+    overview,
+    stops,
+    matching,
+    problems,
+    places,
+    registry,
+    manual,
+    files,
+    datasets_api,
+    decisions_api,
+    places_api,
+):
     app.include_router(_routes.router, dependencies=[Depends(access.may_read)])
+app.include_router(problems.router, prefix="/matching/{feed}", dependencies=[Depends(access.may_read)])
 
 
 def _failure(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -17,12 +17,18 @@ from waypost.store.database import Connection
 router = APIRouter(prefix="/api")
 
 
-def _to_change(name: str, request: Request, user: access.User) -> Dataset:
+def dataset_named(name: str) -> Dataset:
     config, problem = resources.config_or_problem()
     try:
-        dataset = datasets.named(config, name)
+        return datasets.named(config, name)
     except RefusedError as error:
         raise HTTPException(409 if problem else 404, problem or str(error)) from None
+
+
+Named = Annotated[Dataset, Depends(dataset_named)]
+
+
+def _to_change(dataset: Named, request: Request, user: access.User) -> Dataset:
     access.may_run(request, user, dataset.dag_id)
     return dataset
 

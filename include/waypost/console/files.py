@@ -1,6 +1,5 @@
 """The console's style and scripts, and the statistics as files."""
 
-from importlib.metadata import distribution
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -8,12 +7,10 @@ from fastapi.responses import JSONResponse
 from starlette.staticfiles import StaticFiles
 
 from waypost.console import resources
+from waypost.console.templating import STATIC
 from waypost.stats.pdf import render_pdf
 
 router = APIRouter()
-
-_STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
-_STATIC["plotly.min.js"] = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
 def revalidated_file(request: Request, path: Path | None) -> Response:
@@ -31,7 +28,7 @@ def download(content: bytes, media_type: str, name: str) -> Response:
 
 @router.get("/static/{name}")
 def static(request: Request, name: str) -> Response:
-    return revalidated_file(request, _STATIC.get(name))
+    return revalidated_file(request, STATIC.get(name))
 
 
 @router.get("/stats.json")

@@ -45,7 +45,6 @@ class Dataset:
     graph: ClassVar[str | None] = None
     cron: ClassVar[str | None] = None
     options: ClassVar[type[Options]] = Options
-    layout: ClassVar[Layout | None] = None
 
     @classmethod
     def all_in(cls, config: Config) -> Iterable["Dataset"]:
@@ -54,6 +53,10 @@ class Dataset:
     @property
     def dag_id(self) -> str:
         return self.name
+
+    @property
+    def layout(self) -> Layout | None:
+        return None
 
     @property
     def page(self) -> str:

@@ -15,6 +15,7 @@ from waypost.local.postgres import PrivatePostgres
 from waypost.local.runner import RunRequest, run_dag
 from waypost.paths import Home
 from waypost.places.searching import render_results, search_by_name
+from waypost.samples import town
 from waypost.samples.agency import agency_config
 from waypost.samples.network import SMALL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
@@ -46,6 +47,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     write_config(config, "sources")
     with config.open("a") as stream:
         stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600, is_recorded=True))
+        stream.write(town.CONFIG.format(folder="sources/town"))
     environ = {name: value for name, value in real.environ.items() if not name.startswith(_REAL_SETTINGS)}
 
     # The demo starts each run itself.
@@ -59,6 +61,10 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
             if request.dag_id != "housekeeping":
                 say(_outcome(home, request.dag_id))
         _show_links_and_search(deployment, say)
+        say("\n== A town's own feed, matched to OpenStreetMap with no ATLAS")
+        town.write_town(home.root / "sources/town")
+        if not run_dag(deployment, RunRequest("match_town", {}), say):
+            return False
         show_feed_pipelines(deployment, home.root / "sources/agency", say)
 
     # The same settings must not follow the user into the commands below.

@@ -14,9 +14,9 @@ from psycopg import sql
 
 from waypost import clock, datasets
 from waypost.config import Config
-from waypost.config.wiring import dag_id
 from waypost.errors import RefusedError
 from waypost.lifecycle import publishing, runs
+from waypost.registry.windows import dag_of
 from waypost.store.database import Connection
 
 Query = Callable[[str], Sequence[Any]]
@@ -99,11 +99,11 @@ class AirflowScheduler:
 
     def is_busy(self, pipeline: str) -> bool:
         return bool(
-            query_airflow(f"SELECT id FROM dag_run WHERE dag_id = {_listed([dag_id(pipeline)])} AND {_UNFINISHED}")
+            query_airflow(f"SELECT id FROM dag_run WHERE dag_id = {_listed([dag_of(pipeline)])} AND {_UNFINISHED}")
         )
 
     def past_tries(self, pipeline: str, window: int) -> tuple[int, float]:
-        of_window = f"dag_id = {_listed([dag_id(pipeline)])} AND run_id LIKE 'window__{window:d}.%'"
+        of_window = f"dag_id = {_listed([dag_of(pipeline)])} AND run_id LIKE 'window__{window:d}.%'"
         ((tries, ended),) = query_airflow(f"SELECT count(*), max(end_date) FROM dag_run WHERE {of_window}")
         return tries, (clock.now() - ended).total_seconds() if ended else 0
 
@@ -115,7 +115,7 @@ class AirflowScheduler:
         with suppress(DagRunAlreadyExists):
             run_id = f"window__{window}.{attempt}"
             trigger_dag(
-                dag_id(pipeline), run_id=run_id, conf={"fetch": False}, triggered_by=DagRunTriggeredByType.ASSET
+                dag_of(pipeline), run_id=run_id, conf={"fetch": False}, triggered_by=DagRunTriggeredByType.ASSET
             )
 
 

@@ -36,7 +36,7 @@ def read_osm(duck: Duck, path: Path, selection: Selection) -> None:
     A way or an area lies at the centre that Overpass gives it, else at the mean of its nodes that the file has. Its
     extent is then their mean distance from there, in metres.
     """
-    source = _readable(path, duck.scratch)
+    source = readable(path, duck.scratch)
     keys = {NODE: selection.node_keys, WAY: selection.way_keys, RELATION: selection.relation_keys}
     selected = duck.scratch / "selected.opl"
     filters = {kind: KeyFilter(*keys[kind]) for kind in keys}
@@ -58,7 +58,7 @@ def _read_by_id(duck: Duck, source: osmium.io.File, kind: osm_entity_bits, ids: 
         duck.run(script, opl=str(found))
 
 
-def _readable(path: Path, scratch: Path) -> osmium.io.File:
+def readable(path: Path, scratch: Path) -> osmium.io.File:
     with path.open("rb") as stream:
         start = stream.read(4096)
     if b"OSMHeader" in start[:32]:

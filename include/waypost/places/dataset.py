@@ -26,7 +26,7 @@ from waypost.tabular.text import Reading
 
 if TYPE_CHECKING:
     from waypost.registry.context import Registry
-from waypost.store.layout import exists
+from waypost.store.layout import Layout, exists
 
 # The world lost 7 % in its worst month, and a country about an eighth when a provider withdrew.
 _ROWS_TOLERANCE = 0.25
@@ -37,11 +37,14 @@ class Places(Dataset):
     graph = "waypost.places.dag"
     cron = "0 5 * * *"
     options = PlacesOptions
-    layout = LAYOUT
 
     @classmethod
     def all_in(cls, config: Config) -> list[Self]:
         return [cls("places", config)]
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT
 
     @property
     def dag_id(self) -> str:

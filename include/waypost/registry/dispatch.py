@@ -7,7 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from waypost.registry import pipeline_runs, windows
+from waypost.config import Config
+from waypost.registry import catalog, pipeline_runs, windows
 from waypost.registry.context import Registry
 from waypost.store.database import Connection
 
@@ -50,12 +51,13 @@ class Dispatcher:
         self._busy = {name: future for name, future in self._busy.items() if not future.done()}
         wait = 1.0
         for name, window in windows.open_windows(connection).items():
-            if (pipeline := registry.config.pipelines.get(name)) is None:
+            pipeline = registry.config.pipelines.get(name)
+            if pipeline is None and name not in windows.followers(registry.config):
                 continue
             remaining = max(window.closes_in(pipeline), self._not_before.get(name, 0) - time.monotonic())
             if remaining <= 0 and name not in self._busy:
                 lane = self.slow_lane if self._was_slow.get(name) else self.workers
-                pool = lane if pipeline.kind == "realtime" else self.triggers
+                pool = lane if pipeline and pipeline.kind == "realtime" else self.triggers
                 self._busy[name] = pool.submit(self._start, registry, name)
             # What arrives during a run is looked at again as soon as that may have ended.
             wait = min(wait, remaining if remaining > 0 else 0.03)
@@ -64,7 +66,7 @@ class Dispatcher:
     def _start(self, registry: Registry, name: str) -> None:
         pause, started = 0.0, time.monotonic()
         try:
-            if registry.config.pipelines[name].kind == "realtime":
+            if name in registry.config.pipelines and registry.config.pipelines[name].kind == "realtime":
                 self.run_realtime(registry, name)
             else:
                 pause = _RECHECK_SECONDS
@@ -84,10 +86,17 @@ class Dispatcher:
             window = windows.closed_window(connection, registry.config, name)
             if window is None:
                 return
-            run = pipeline_runs.read_slots(connection, registry.config, name)
-            if pipeline_runs.waiting_for(registry.config, run):
-                windows.cover(connection, run.arrivals)
+            if _lacks_input(connection, registry.config, name):
+                windows.cover_all(connection, name, window.last_arrival)
                 return
         tries, ended_ago = self.scheduler.past_tries(name, window.last_arrival)
         if not tries or ended_ago > _RETRIGGER_SECONDS * 2 ** min(tries - 1, 7):
             self.scheduler.trigger(name, window.last_arrival, tries + 1)
+
+
+def _lacks_input(connection: Connection, config: Config, name: str) -> bool:
+    """That input's first version opens a window again. A dataset's run fetches what has a URL."""
+    if name in config.pipelines:
+        return bool(pipeline_runs.waiting_for(config, pipeline_runs.read_slots(connection, config, name)))
+    keys = windows.followers(config)[name]
+    return any(not config.asset(key).url and not catalog.latest_version(connection, key) for key in keys)

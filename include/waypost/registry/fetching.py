@@ -17,6 +17,7 @@ from waypost.registry.catalog import Fetch, Response, Version
 from waypost.registry.context import Registry
 from waypost.registry.credentials import Credentials, Signer
 from waypost.registry.download import MAX_WAIT_SECONDS, Download, download
+from waypost.registry.extents import query_around
 from waypost.registry.http_client import Client
 from waypost.registry.locations import expand, redact
 from waypost.registry.versioning import admit, recording_failure
@@ -31,7 +32,7 @@ def fetch_asset(registry: Registry, key: str, force: bool = False, client: Clien
 
     A caller that polls brings its own `client`, and does its own retrying.
     """
-    asset = registry.config.asset(key)
+    asset = _with_query(registry, key)
     if asset.url is None:
         raise RefusedError(f"The asset {key} has no url to fetch. Push it, or give it one.")
     location, started = expand(asset.url, clock.today()), clock.now()
@@ -78,8 +79,26 @@ def fetch_or_hold(registry: Registry, key: str, force: bool = False, may_be_stal
     return fetch.outcome
 
 
+def is_outdated(registry: Registry, key: str) -> bool:
+    """Whether it has never been fetched with the request that it would be fetched with now."""
+    with registry.connect() as connection:
+        last = catalog.last_success(connection, key)
+    return last is None or last.request_digest not in (catalog.PUSHED, request_digest(_with_query(registry, key)))
+
+
 def request_digest(asset: AssetConfig) -> str:
     return fingerprint(expand(asset.url or "", clock.today()), asset.overpass_query)
+
+
+def _with_query(registry: Registry, key: str) -> AssetConfig:
+    asset, feeds = registry.config.asset(key), registry.config.wiring.extents.get(key)
+    if not feeds:
+        return asset
+    with registry.connect() as connection:
+        versions = [version for feed in feeds if (version := catalog.latest_version(connection, feed))]
+    if not versions:
+        raise RefusedError(f"{key} is queried around the stops of {feeds[0]}, which has no version yet.")
+    return asset.model_copy(update={"overpass_query": query_around(map(registry.file_of, versions))})
 
 
 def _download(

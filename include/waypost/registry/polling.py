@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from waypost.config import AssetConfig, Config
+from waypost.config.wiring import AROUND_FEEDS
 from waypost.errors import BadInputError, BusyError, MissingError, WaypostError
 from waypost.registry import catalog
 from waypost.registry.context import Registry
@@ -71,7 +72,11 @@ class Poller(threading.Thread):
         except Exception:
             log.exception("Cannot read when %s was last fetched.", self.key)
             return soon
-        is_fresh = last and last.succeeded and last.request_digest == request_digest(self.asset)
+        is_fresh = (
+            last
+            and last.succeeded
+            and (self.asset.overpass_query == AROUND_FEEDS or last.request_digest == request_digest(self.asset))
+        )
         if last and is_fresh and time.time() - last.started_at.timestamp() < self.interval:
             return max(soon, self._until_next_turn(last.started_at.timestamp()))
         return soon

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from psycopg.rows import class_row
 
 from waypost.config import Config, PipelineConfig
+from waypost.config.wiring import dag_id
 from waypost.paths import sql_file
 from waypost.store.database import Connection
 from waypost.store.digests import fingerprint
@@ -14,6 +15,9 @@ CHANNEL = "waypost_arrivals"
 TIMER = "@timer"
 CONFIGURATION = "@configuration"
 RESUME = "@resume"
+_DATASET = "dataset:"
+# A dataset's debounce and longest wait.
+_DATASET_MS = (2000, 20_000)
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,25 @@ class Window:
     # Null when only a timer has fired, which has no burst to wait out.
     quiet_seconds: float | None
 
-    def closes_in(self, pipeline: PipelineConfig) -> float:
+    def closes_in(self, pipeline: PipelineConfig | None) -> float:
         if self.quiet_seconds is None:
             return 0
-        return min(pipeline.debounce_ms / 1000 - self.quiet_seconds, pipeline.max_wait_ms / 1000 - self.open_seconds)
+        debounce_ms, max_wait_ms = (pipeline.debounce_ms, pipeline.max_wait_ms) if pipeline else _DATASET_MS
+        return min(debounce_ms / 1000 - self.quiet_seconds, max_wait_ms / 1000 - self.open_seconds)
+
+
+def of_dataset(name: str) -> str:
+    """The window of a dataset that follows its inputs. No pipeline can have this name."""
+    return _DATASET + name
+
+
+def dag_of(window: str) -> str:
+    return window.removeprefix(_DATASET) if window.startswith(_DATASET) else dag_id(window)
+
+
+def followers(config: Config) -> dict[str, list[str]]:
+    """The inputs of each dataset's window."""
+    return {of_dataset(name): keys for name, keys in config.wiring.followers.items()}
 
 
 def arrive(connection: Connection, pipelines: Collection[str], cause: str) -> None:
@@ -43,6 +62,7 @@ def fan_out(connection: Connection, config: Config, key: str, is_first: bool) ->
     bindings = config.wiring.listeners.get(key, ())
     # A required slot's first version is what the pipeline has been waiting for, even if the slot does not trigger.
     arrive(connection, {bound.pipeline for bound in bindings if bound.trigger or (is_first and bound.required)}, key)
+    arrive(connection, [name for name, keys in followers(config).items() if key in keys], key)
 
 
 def open_windows(connection: Connection, pipeline: str | None = None) -> dict[str, Window]:
@@ -53,11 +73,17 @@ def open_windows(connection: Connection, pipeline: str | None = None) -> dict[st
 
 def closed_window(connection: Connection, config: Config, pipeline: str) -> Window | None:
     window = open_windows(connection, pipeline).get(pipeline)
-    return window if window and window.closes_in(config.pipelines[pipeline]) <= 0 else None
+    return window if window and window.closes_in(config.pipelines.get(pipeline)) <= 0 else None
 
 
 def cover(connection: Connection, arrivals: Collection[int]) -> None:
     connection.execute("DELETE FROM waypost.arrivals WHERE id = ANY(%s)", (list(arrivals),))
+
+
+def cover_all(connection: Connection, pipeline: str, up_to: int | None = None) -> None:
+    connection.execute(
+        "DELETE FROM waypost.arrivals WHERE pipeline = %s AND coalesce(id <= %s, true)", (pipeline, up_to)
+    )
 
 
 def run_again_at(connection: Connection, pipeline: str, timestamp: float | None) -> None:
@@ -69,8 +95,8 @@ def run_again_at(connection: Connection, pipeline: str, timestamp: float | None)
 
 
 def fire_timers(connection: Connection, config: Config) -> None:
-    if config.pipelines:
-        connection.execute(sql_file("registry/ring_alarms"), (TIMER, list(config.pipelines)))
+    if names := [*config.pipelines, *followers(config)]:
+        connection.execute(sql_file("registry/ring_alarms"), (TIMER, names))
     timers = {name: pipeline.every_seconds for name, pipeline in config.pipelines.items() if pipeline.every_seconds}
     if timers:
         due = connection.execute(sql_file("registry/due_timers"), (list(timers), list(timers.values())))
@@ -89,15 +115,19 @@ def adopt(connection: Connection, config: Config) -> None:
     """A pipeline that is new, or whose settings changed, runs on what its slots hold without waiting for more."""
     with connection.transaction():
         known: dict[str, str] = dict(connection.execute("SELECT name, definition FROM waypost.pipelines").fetchall())
-        for name in config.pipelines:
-            definition = definition_of(config, name)
+        definitions = {name: definition_of(config, name) for name in config.pipelines}
+        definitions |= {name: fingerprint(keys) for name, keys in followers(config).items()}
+        for name, definition in definitions.items():
             if known.get(name) != definition:
                 connection.execute(
                     "INSERT INTO waypost.pipelines VALUES (%s, %s)"
                     " ON CONFLICT (name) DO UPDATE SET definition = excluded.definition",
                     (name, definition),
                 )
-                has_run = "SELECT FROM waypost.pipeline_runs WHERE pipeline = %s LIMIT 1"
+                has_run = (
+                    "SELECT FROM waypost.pipeline_runs WHERE pipeline = %s"
+                    " UNION ALL SELECT FROM waypost.generations WHERE job = %s LIMIT 1"
+                )
                 # A pipeline that `waypost run` ran before any host saw it is up to date.
-                if name in known or connection.execute(has_run, (name,)).fetchone() is None:
+                if name in known or connection.execute(has_run, (name, dag_of(name))).fetchone() is None:
                     arrive(connection, [name], CONFIGURATION)

@@ -1,5 +1,6 @@
 """A network as mappers drew it, with the errors and gaps of real mapping."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -10,6 +11,8 @@ from xml.sax.saxutils import quoteattr
 from waypost.samples.network import Network, Platform, Point, Station
 
 Member = tuple[str, int, str]
+# As in real cities, the 95th percentile of the offsets is about five times their median.
+_OFFSET_SPREAD = 1.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,11 @@ class Quality:
     without_uic_ref: float = 0.05
     with_stop_position: float = 0.12
     with_routes: float = 0.98
-    mean_offset_metres: float = 5
+    median_offset_metres: float = 5
+    # Without them the offsets are as of a GPS receiver.
+    has_outliers: bool = True
+    with_wrong_number: float = 0.01
+    with_wrong_name: float = 0.03
 
 
 def node_xml(node_id: int, position: Point, tags: Mapping[str, object]) -> str:
@@ -72,7 +79,6 @@ def _station_nodes(
             "highway": "bus_stop" if kind == "platform" else "",
             "bus": "yes",
             "name": name,
-            "uic_ref": station.number if numbered else "",
             "uic_name": station.name if numbered else "",
             "local_ref": platform.label if has_labels else "",
             "operator": station.operator if random.random() < 0.97 else "Other",
@@ -85,17 +91,29 @@ def _station_nodes(
         if fate < quality.missing:
             continue
         numbered = fate >= quality.missing + quality.without_uic_ref
-        position = platform.position.scattered(random, quality.mean_offset_metres)
+        spread = random.lognormvariate(0, _OFFSET_SPREAD) if quality.has_outliers else _rayleigh(random)
+        metres, angle = quality.median_offset_metres * spread, random.uniform(0, math.tau)
+        position = platform.position.moved(metres * math.cos(angle), metres * math.sin(angle))
+        # A slip in the last digit gives the number of a stop nearby.
+        number = station.number + random.choice((-1, 1)) * (random.random() < quality.with_wrong_number)
+        own = {"uic_ref": number if numbered else ""} | (
+            {"name": "Alte Post"} if random.random() < quality.with_wrong_name else {}
+        )
         nodes = truth[platform.sloid] = [next(ids)]
-        yield node_xml(nodes[0], position, tags(platform, "platform", numbered))
+        yield node_xml(nodes[0], position, tags(platform, "platform", numbered) | own)
         if has_stop_positions:
             nodes.append(next(ids))
-            yield node_xml(nodes[1], position.scattered(random, 3), tags(platform, "stop_position", numbered))
+            yield node_xml(nodes[1], position.scattered(random, 3), tags(platform, "stop_position", numbered) | own)
     if len(station.platforms) > 3:
         whole = {"public_transport": "station", "name": station.name, "uic_ref": station.number}
         yield node_xml(next(ids), station.position, whole)
     if random.random() < 0.04:
         yield node_xml(next(ids), station.position.scattered(random, 150), {"highway": "bus_stop", "name": "Schulbus"})
+
+
+def _rayleigh(random: Random) -> float:
+    """With a median of 1."""
+    return math.sqrt(random.expovariate(math.log(2)))
 
 
 def _routes(network: Network, quality: Quality, random: Random, truth: dict[str, list[int]]) -> Iterator[str]:

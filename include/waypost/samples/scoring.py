@@ -1,6 +1,5 @@
 """How well a set of links agrees with a sample's true matches."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,10 +8,10 @@ from dataclasses import dataclass
 class Score:
     true_matches: int
     found: int
-    one_to_one: int
-    one_to_one_right: int
-    many_to_one: int
-    many_to_one_right: int
+    unshared: int
+    unshared_right: int
+    links: int
+    links_right: int
 
     @property
     def recall(self) -> float:
@@ -20,24 +19,20 @@ class Score:
 
     @property
     def precision(self) -> float:
-        """Of the one-to-one links."""
-        return self.one_to_one_right / self.one_to_one
+        """Of the links that are not `is_shared`."""
+        return self.unshared_right / self.unshared
+
+    @property
+    def precision_with_shared(self) -> float:
+        return self.links_right / self.links
 
 
-def score(links: Iterable[tuple[str, str, int]], truth: Mapping[str, Sequence[int]]) -> Score:
-    """`links` are (SLOID, node id, OSM unit). A true match is found when the platform links to its platform node."""
+def score(links: Iterable[tuple[str, str, int, bool]], truth: Mapping[str, Sequence[int]]) -> Score:
+    """`links` are (SLOID, node id, OSM unit, is_shared). A match is found when the platform links to its own node."""
     rows = list(links)
-    linked_nodes = {(sloid, node) for sloid, node, _ in rows}
-    is_right: dict[tuple[str, int], bool] = {}
-    for sloid, node, unit in rows:
-        is_right[sloid, unit] = is_right.get((sloid, unit), False) or node in map(str, truth.get(sloid, ()))
-    per_platform, per_unit = (Counter(pair[end] for pair in is_right) for end in (0, 1))
-    alone = [right for (sloid, unit), right in is_right.items() if per_platform[sloid] == per_unit[unit] == 1]
-    return Score(
-        true_matches=len(truth),
-        found=sum((sloid, str(nodes[0])) in linked_nodes for sloid, nodes in truth.items()),
-        one_to_one=len(alone),
-        one_to_one_right=sum(alone),
-        many_to_one=len(is_right) - len(alone),
-        many_to_one_right=sum(is_right.values()) - sum(alone),
-    )
+    linked_nodes = {(sloid, node) for sloid, node, *_ in rows}
+    right = {(sloid, unit) for sloid, node, unit, _ in rows if node in map(str, truth.get(sloid, ()))}
+    every = {(sloid, unit) for sloid, _, unit, _ in rows}
+    unshared = {(sloid, unit) for sloid, _, unit, is_shared in rows if not is_shared}
+    found = sum((sloid, str(nodes[0])) in linked_nodes for sloid, nodes in truth.items())
+    return Score(len(truth), found, len(unshared), len(unshared & right), len(every), len(right))

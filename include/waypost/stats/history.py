@@ -1,9 +1,11 @@
 """Each run's statistics, kept in `waypost.statistics`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
+from psycopg import sql
 from psycopg.types.json import Json
 
 from waypost.paths import sql_file
@@ -49,6 +51,7 @@ def published_document(connection: Connection) -> dict[str, Any]:
     return {name: block for (document,) in documents for name, block in document.items()}
 
 
-def recent_figures(connection: Connection, count: int) -> list[dict[str, Any]]:
-    """The stops job's `summary` and `problems` by run or replayed day, the oldest first."""
-    return records(connection, sql_file("stats/recent_figures"), (count,))
+def recent_figures(connection: Connection, job: str, blocks: Sequence[str], count: int) -> list[dict[str, Any]]:
+    """These blocks of a job's statistics by run or replayed day, the oldest first."""
+    names = sql.SQL(", ").join(sql.SQL("{} json").format(sql.Identifier(name)) for name in blocks)
+    return records(connection, sql.SQL(sql_file("stats/recent_figures")).format(blocks=names), (job, count))

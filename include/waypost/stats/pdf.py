@@ -13,6 +13,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, KeepTogether, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from waypost import clock
+from waypost.stats.match_sections import match_sections
 from waypost.stats.panels import Figure, Panel, Section, figures
 from waypost.stats.places_sections import places_sections
 from waypost.stats.stops_sections import CHANGES, stops_sections
@@ -45,7 +46,7 @@ def render_pdf(stats: dict[str, Any]) -> bytes:
     if changes := stats.get("changes"):
         counts = figures(changes, {label: kind for kind, label in CHANGES.items()})
         sections.insert(1, Section(f"Changes since {shown(changes.get('since'))}", [], counts))
-    for section in sections + places_sections(stats.get("places")):
+    for section in sections + match_sections(stats) + places_sections(stats.get("places")):
         story += _section(section)
     if len(story) == 2:
         story.append(_text("Nothing is published yet.", _PANEL))

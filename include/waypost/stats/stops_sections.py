@@ -13,6 +13,7 @@ PROBLEM_TYPES = {
     "attributes": "Attributes",
     "contradicts_route_matching": "Contradicts routes",
     "duplicates": "Duplicates",
+    "shared_node": "Missing platform",
 }
 CHANGES = {kind: in_words(kind) for kind in ("newly_matched", "newly_unmatched", "problems_opened", "problems_closed")}
 HEADLINE = {
@@ -24,6 +25,7 @@ HEADLINE = {
     "Match rate among those": "summary.matched_atlas_with_osm_within_50m_percent",
 }
 _STAGES = {
+    "decision": "By a person",
     "sloid_identifier": "SLOID",
     "exact": "Station number",
     "name": "Name",

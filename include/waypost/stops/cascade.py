@@ -2,6 +2,8 @@
 
 from waypost.matching.assignment import assign
 from waypost.matching.neighbours import find_neighbours
+from waypost.matching.score import fitted_weights, gather_evidence
+from waypost.matching.verdicts import Verdicts, give_verdicts
 from waypost.paths import sql_file
 from waypost.stops import tables
 from waypost.store.artifacts import Facts
@@ -16,7 +18,8 @@ _LONG_GROUP_METRES = 150
 _PAIRING_METRES = 30
 
 
-def match_stops(duck: Duck) -> Facts:
+def match_stops(duck: Duck, verdicts: Verdicts = ()) -> Facts:
+    give_verdicts(duck, verdicts)
     _group_units(duck)
     _find_candidates(duck)
     _run_cascade(duck)
@@ -80,7 +83,16 @@ def _run_cascade(duck: Duck) -> None:
         duck.create("won", assign(duck.arrow(sql_file(f"stops/cascade/{rule}"))))
         duck.execute("INSERT INTO links SELECT platform, target, match_type FROM won WHERE match_type IS NOT NULL")
 
-    link("sloid_identifier")
+    def score(pairs: str) -> None:
+        """Only what a stage has left to choose from, which is a small part of all candidates."""
+        duck.execute(
+            f"CREATE OR REPLACE TABLE score_pairs AS SELECT platform AS stop, target AS object, distance FROM {pairs}"
+        )
+        gather_evidence(duck, fitted_weights())
+        duck.execute("DELETE FROM scores; INSERT INTO scores SELECT stop, object, log_odds FROM evidence")
+
+    link("identifiers")
+    duck.run("stops/cascade/to_score")
     contest("trio")
     duck.create("own_nodes", assign(duck.arrow(sql_file("stops/cascade/own_nodes"))))
     link("exact_sole")
@@ -88,6 +100,7 @@ def _run_cascade(duck: Duck) -> None:
     contest("name")
     link("shared_routes", match_type="route_gtfs_tokens")
     link("shared_routes", match_type="route_gtfs_direction")
+    score("free")
     contest("station_group", match_type="distance_matching_1", metres=_GROUP_METRES)
     contest("station_group", match_type="long_distance_group_proximity", metres=_LONG_GROUP_METRES)
     contest("nearby_label")
@@ -95,3 +108,4 @@ def _run_cascade(duck: Duck) -> None:
     contest("clearly_nearest")
     contest("only_nearby", match_type="distance_matching_3a_second_pass")
     link("exact_leftover")
+    score("shared_links")

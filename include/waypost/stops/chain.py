@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
-from waypost.paths import PACKAGE, SQL_ROOT, Home
+from waypost.matching.verdicts import Verdicts
+from waypost.paths import Home
 from waypost.stops import atlas, border, cascade, lines, official, osm_extract, timetable
 from waypost.stops.record import Record, Source
-from waypost.store.artifacts import Artifact, Artifacts, Facts
+from waypost.store.artifacts import Artifact, Artifacts, Facts, digest_of_rules
 from waypost.store.blobs import Blobs
-from waypost.store.digests import digest_of, fingerprint
+from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 from waypost.tabular.text import PLAINLY, Reading
 
@@ -24,14 +25,9 @@ _READERS: dict[str, tuple[Sequence[str], Callable[[Duck, Path, Reading], Facts]]
 STATIC_ROLES = ("atlas", "gtfs", "border")
 
 
-@cache
-def rules_digest() -> str:
-    """Part of every artifact's name, so that an upgrade never reuses what older rules computed."""
-    packages = ("stops", "gtfs", "osm", "matching", "tabular")
-    files = [*SQL_ROOT.glob("*.sql")]
-    for name in packages:
-        files += [*(PACKAGE / name).rglob("*.py"), *(SQL_ROOT / name).rglob("*.sql")]
-    return fingerprint(sorted(map(digest_of, files)))
+def define_macros(duck: Duck) -> None:
+    duck.run("matching/macros")
+    duck.run("stops/macros")
 
 
 def artifacts_in(home: Home) -> Artifacts:
@@ -47,7 +43,7 @@ def parse_source(home: Home, role: str, digest: str, path: Path | None = None, r
     tables, read = _READERS[role]
 
     def build(duck: Duck) -> Facts:
-        duck.run("stops/macros")
+        define_macros(duck)
         return read(duck, path or Blobs(home).intact_path(digest, f"the {role} source"), reading)
 
     return artifacts_in(home).ensure(source_name(role, digest, reading), tables, build)
@@ -62,15 +58,18 @@ class Chain:
     day: date
     border_tolerance_metres: float
     readings: Mapping[str, Reading] = field(default_factory=lambda: dict.fromkeys(_READERS, PLAINLY))
+    verdicts: Verdicts = ()
 
     @classmethod
     def of(cls, home: Home, record: Record) -> "Chain":
-        return cls.from_sources(home, record.sources, record.day, record.border_tolerance_metres)
+        return cls.from_sources(home, record.sources, record.day, record.border_tolerance_metres, record.verdicts)
 
     @classmethod
-    def from_sources(cls, home: Home, sources: Mapping[str, Source], day: date, tolerance: float) -> "Chain":
+    def from_sources(
+        cls, home: Home, sources: Mapping[str, Source], day: date, tolerance: float, verdicts: Verdicts
+    ) -> "Chain":
         digests = {role: source.digest for role, source in sources.items()}
-        return cls(home, digests, day, tolerance, {role: source.reading for role, source in sources.items()})
+        return cls(home, digests, day, tolerance, {role: source.reading for role, source in sources.items()}, verdicts)
 
     def source(self, role: str) -> Artifact:
         return parse_source(self.home, role, self.digests[role], reading=self.readings[role])
@@ -88,8 +87,8 @@ class Chain:
         return {
             **sources,
             "official": _name("official", static),
-            "matches": _name("matches", static, self.digests["osm"]),
-            "lines": _name("lines", static, self.digests["osm"]),
+            "matches": _name("matches", static, self.digests["osm"], self.verdicts),
+            "lines": _name("lines", static, self.digests["osm"], self.verdicts),
         }
 
     def official(self) -> Artifact:
@@ -102,7 +101,10 @@ class Chain:
 
     def matches(self) -> Artifact:
         return self._derive(
-            "matches", cascade.TABLES, lambda: [self.official(), self.source("osm")], cascade.match_stops
+            "matches",
+            cascade.TABLES,
+            lambda: [self.official(), self.source("osm")],
+            lambda duck: cascade.match_stops(duck, self.verdicts),
         )
 
     def lines(self) -> Artifact:
@@ -120,11 +122,11 @@ class Chain:
         def build(duck: Duck) -> Facts:
             for artifact in inputs():
                 artifact.attach(duck)
-            duck.run("stops/macros")
+            define_macros(duck)
             return compute(duck)
 
         return artifacts_in(self.home).ensure(self.names[kind], tables, build)
 
 
 def _name(kind: str, *inputs: object) -> str:
-    return f"{kind}-{fingerprint(rules_digest(), inputs)}"
+    return f"{kind}-{fingerprint(digest_of_rules('stops'), inputs)}"

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Self
 from waypost import clock
 from waypost.config import Config
 from waypost.lifecycle.checks import Measure
-from waypost.lifecycle.dataset import Dataset, Document, Gauges
+from waypost.lifecycle.dataset import Document, Gauges
 from waypost.lifecycle.generations import Generation
-from waypost.paths import Home
+from waypost.paths import Home, sql_file
+from waypost.review.reviewed import Browsing, Reviewed
 from waypost.stats.stops_sections import CHANGES, PRIORITIES, PROBLEM_TYPES
 from waypost.stats.values import lookup, shown
 from waypost.stops import metadata, reporting, tables
 from waypost.stops.record import Record, StopsOptions
 from waypost.store.database import Connection
 from waypost.store.digests import Payload
+from waypost.store.layout import Layout
 from waypost.tabular.text import Reading
 
 if TYPE_CHECKING:
@@ -24,11 +26,22 @@ _ROWS_TOLERANCE = 0.2
 _MATCH_TOLERANCE = 0.1
 
 
-class Stops(Dataset):
+class Stops(Reviewed):
     graph = "waypost.stops.dag"
     cron = "0 4 * * *"
     options = StopsOptions
-    layout = tables.LAYOUT
+    browsing = Browsing(
+        folder="stops",
+        side="ATLAS",
+        problem_types=PROBLEM_TYPES,
+        credit="© OpenStreetMap contributors, ODbL 1.0; opentransportdata.swiss",
+        conditions={name: sql_file(f"stops/browsing/by_{name}") for name in ("operator", "text")},
+        text_columns="sloid uic_ref atlas_designation_official atlas_designation atlas_business_org_abbr osm_node_id"
+        " osm_uic_ref osm_name osm_uic_name osm_local_ref osm_operator osm_network stop_type match_type",
+        number_columns="distance_m atlas_lon atlas_lat osm_lon osm_lat",
+        operators="SELECT atlas_business_org_abbr AS value, atlas_business_org_name AS name FROM stops.atlas_operators"
+        " ORDER BY lower(atlas_business_org_abbr)",
+    )
 
     @classmethod
     def all_in(cls, config: Config) -> list[Self]:
@@ -37,6 +50,14 @@ class Stops(Dataset):
     @property
     def dag_id(self) -> str:
         return "stops_refresh"
+
+    @property
+    def layout(self) -> Layout:
+        return tables.LAYOUT
+
+    @property
+    def problems_page(self) -> str:
+        return "problems"
 
     @property
     def unconfigured_because(self) -> str | None:
@@ -73,7 +94,8 @@ class Stops(Dataset):
         return generation.inputs, generation.record["valid_until"]
 
     def is_news(self, generation: Generation, before: Generation) -> bool:
-        return super().is_news(generation, before) or generation.record["run_type"] != "atlas_cached"
+        is_decided = generation.record.get("verdicts", []) != before.record.get("verdicts", [])
+        return super().is_news(generation, before) or is_decided or generation.record["run_type"] != "atlas_cached"
 
     def export(self, connection: Connection, home: Home) -> None:
         reporting.export_statistics(connection, home)
@@ -119,6 +141,6 @@ class Stops(Dataset):
         for priority in PRIORITIES:
             for kind in PROBLEM_TYPES:
                 count = lookup(stats, f"problems.by_priority.{priority}.{kind}")
-                put("stops_problems", "Open problems.", count, type=kind, priority=priority)
+                put("stops_problems", "Problems, dismissed ones too.", count, type=kind, priority=priority)
         for kind in CHANGES:
             put("stops_changes", "Differences from the previous run.", lookup(stats, f"changes.{kind}"), kind=kind)

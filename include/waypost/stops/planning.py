@@ -11,6 +11,7 @@ from waypost.lifecycle.planning import SETTINGS, Idle
 from waypost.lifecycle.tables import missing
 from waypost.paths import Home
 from waypost.registry import catalog
+from waypost.review import decisions
 from waypost.stops import tables
 from waypost.stops.chain import STATIC_ROLES, Chain, artifacts_in, source_name
 from waypost.stops.record import Record, RunType, Source, StopsOptions
@@ -39,9 +40,11 @@ def plan(
         raise RefusedError(f"No version of {', '.join(absent)} has been fetched.")
     intent = planning.follow(connection, "stops", latest, {SETTINGS: tolerance})
     choice, preprocessed_at, rewrite = _Choice("complete", "first_run", "It is the first run."), None, None
+    verdicts = decisions.verdicts(connection, "stops")
     if served := intent.head.generation:
         rewrite = _need_to_rewrite(connection, options, served, recreated)
-        if intent.idle and not (rewrite or options.force_download):
+        is_decided = verdicts != Record.of(served).verdicts and not intent.head.is_pinned
+        if intent.idle and not (rewrite or options.force_download or is_decided):
             return intent.idle
         choice = (
             _need_to_preprocess(home, config, options, intent.sources, Record.of(served), day)
@@ -50,7 +53,7 @@ def plan(
         )
         preprocessed_at = Record.of(served).preprocessed_at if choice.run_type != "complete" else None
     reused = tables.STATIC if choice.run_type == "atlas_cached" else ()
-    chain = Chain.from_sources(home, intent.sources, day, tolerance)
+    chain = Chain.from_sources(home, intent.sources, day, tolerance, verdicts)
     if intent.held and Record.of(intent.held).artifacts == chain.names and not (rewrite or options.force_download):
         return intent.held
     record = Record(
@@ -61,6 +64,7 @@ def plan(
         tables_rewritten=[table.name for table in tables.LAYOUT.tables if table not in reused],
         tables_reused=tables.names(reused),
         valid_until=chain.valid_until,
+        verdicts=verdicts,
         artifacts=chain.names,
         preprocessed_at=preprocessed_at,
     )

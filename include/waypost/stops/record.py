@@ -38,6 +38,7 @@ class Record(BaseModel):
     tables_rewritten: list[str]
     tables_reused: list[str]
     valid_until: date | None = None
+    verdicts: list[tuple[str, str, str | None]] = []
     artifacts: dict[str, str] = {}
     # A plan lacks the rest, and the counts of its sources. A cached run has its predecessor's time.
     preprocessed_at: datetime | None = None

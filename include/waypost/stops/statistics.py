@@ -11,7 +11,9 @@ from waypost.config import Config
 from waypost.errors import RefusedError
 from waypost.lifecycle import generations
 from waypost.lifecycle.generations import Generation
+from waypost.matching.neighbours import find_neighbours
 from waypost.paths import Home, sql_file
+from waypost.review import decisions
 from waypost.stats import history
 from waypost.stats.export import exporting, read_stats, write_stats
 from waypost.stops.chain import Chain
@@ -26,12 +28,14 @@ from waypost.store.duck import Duck, duck_session
 Block = dict[str, Any]
 
 _DESCRIPTIONS = {
+    "decision": "A person confirmed or set it",
     "sloid_identifier": "The OSM element names the platform's SLOID",
     "exact": "Same station number, and the only candidate or the same platform label",
     "name": "Same official name",
     "distance": "Position, within a station or among nearby stops",
     "route": "Served by the same lines in the same direction",
 }
+_FARTHEST_METRES = 3000
 _GROUP_KEYS = ("uic_ref", "uic_name", "name")
 _GROUP_STAGES = {"stage1_group": "distance_matching_1", "stage1b_long_group": "long_distance_group_proximity"}
 _DISTANCE_STAGES = {
@@ -52,7 +56,9 @@ _RECOUNTED_FROM = {
     "osm_stops": {"id": _NUMBER},
     "osm_nodes": dict.fromkeys(("osm_public_transport", "osm_railway", "osm_aerialway"), _TEXT),
     "osm_stop_members": {"osm_stop_id": _NUMBER, "node_id": _TEXT},
-    "stops_matched": dict.fromkeys(("sloid", "osm_node_id", "stop_type", "match_type"), _TEXT),
+    "stops_matched": dict.fromkeys(("sloid", "osm_node_id", "stop_type", "match_type"), _TEXT)
+    | {"id": _NUMBER}
+    | dict.fromkeys(("atlas_lat", "atlas_lon", "osm_lat", "osm_lon"), pa.float64()),
     "problems": {"stop_id": _NUMBER, "problem_type": _TEXT, "priority": _NUMBER},
 }
 
@@ -81,6 +87,7 @@ def replay(connection: Connection, home: Home, config: Config, run_id: str, day:
         sources=sources,
         tables_rewritten=[],
         tables_reused=[],
+        verdicts=decisions.verdicts(connection, "stops", clock.end_of(day)),
         preprocessed_at=sources["atlas"].fetched_at,
     )
     chain = Chain.of(home, record)
@@ -97,7 +104,7 @@ def regenerate(connection: Connection, home: Home) -> None:
                 raise RefusedError("No stops are published, so there is nothing to count. Run stops_refresh.")
             for table, types in _RECOUNTED_FROM.items():
                 duck.create(table, copy_from(connection, f"TABLE stops.{table}", types))
-            blocks = {name: _block(duck, name) for name in ("summary", "problems")}
+            blocks = {"summary": _summary(duck), "problems": _block(duck, "problems")}
         history.amend(connection, served.id, blocks)
         kept = read_stats(home) or history.published_document(connection)
         write_stats(home, kept | blocks | {"generated_at": clock.iso(clock.now())})
@@ -114,15 +121,27 @@ def _block(duck: Duck, name: str) -> Block:
     return duck.rows(sql_file(f"stops/statistics/{name}"))[0]
 
 
+def _summary(duck: Duck) -> Block:
+    sides = (
+        f"SELECT id, {side}_lat, {side}_lon, 0 FROM stops_matched WHERE {side}_lat IS NOT NULL"
+        for side in ("atlas", "osm")
+    )
+    find_neighbours(duck, "osm_within_50m", next(sides), next(sides), 50, limit=1)
+    return _block(duck, "summary")
+
+
 def compute_blocks(duck: Duck) -> Block:
     block = partial(_block, duck)
+    platforms, stops = "SELECT platform, lat, lon, 0 FROM platforms", "SELECT element, lat, lon, 0 FROM elements"
+    # Two of them may be the matched pair.
+    find_neighbours(duck, "nearest_stops", platforms, f"{stops} WHERE NOT is_station", _FARTHEST_METRES, limit=3)
     duck.run("stops/statistics/staged_matches")
     types = duck.rows(
         "SELECT match_type, stage, count(*) AS count, count(*) FILTER (is_mto) AS mto"
         " FROM staged_matches GROUP BY ALL ORDER BY match_type"
     )
     return {
-        "summary": block("summary"),
+        "summary": _summary(duck),
         "matching_stages": _matching_stages(types),
         "unmatched_analysis": block("unmatched_analysis"),
         "duplicates": block("duplicates"),

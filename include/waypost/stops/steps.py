@@ -2,10 +2,6 @@
 
 import logging
 from functools import partial
-from pathlib import Path
-
-import pyarrow.parquet as pq
-from psycopg import sql
 
 from waypost import clock
 from waypost.errors import RefusedError
@@ -13,7 +9,8 @@ from waypost.lifecycle import publishing
 from waypost.lifecycle import tables as stored
 from waypost.lifecycle.checks import Finding
 from waypost.lifecycle.dataset import Dataset
-from waypost.lifecycle.drafts import Draft, Receipt
+from waypost.lifecycle.drafts import Draft
+from waypost.lifecycle.loading import load_tables
 from waypost.registry import alerts
 from waypost.stops import tables
 from waypost.stops.chain import Chain
@@ -22,15 +19,11 @@ from waypost.stops.record import Record
 from waypost.stops.reporting import STATISTICS
 from waypost.stops.statistics import statistics_of
 from waypost.store.artifacts import Artifact
-from waypost.store.bulk import in_parallel, tune_for_bulk_work
-from waypost.store.copy import copy_into
-from waypost.store.database import Connection
 from waypost.store.duck import Duck, duck_session, quoted
-from waypost.store.layout import Layout, Table, columns_of
+from waypost.store.layout import Layout, Table
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS = 16_384
 _NO_MATCH = Finding("warning", "no_match", "No platform is matched. Do ATLAS and OSM cover the same area?")
 
 
@@ -100,14 +93,6 @@ def check_references(duck: Duck, layout: Layout) -> None:
                 raise RefusedError(f"{table.name}.{column} refers to {dangling!r}, which {target} lacks.")
 
 
-def load_tables(draft: Draft, files: dict[str, Path]) -> None:
-    """Each table commits with its checkpoint, so a rerun skips the finished ones and a kill leaves no partial one."""
-    largest_first = sorted(files, key=lambda name: -pq.read_metadata(files[name]).num_rows)
-    in_parallel(
-        [partial(draft.exactly_once, name, partial(_load_table, draft, name, files[name])) for name in largest_first]
-    )
-
-
 def _chain(draft: Draft) -> Chain | None:
     if not draft.is_building:
         log.info("Generation %d is built already, so there is nothing to redo.", draft.id)
@@ -123,22 +108,7 @@ def _chain(draft: Draft) -> Chain | None:
 
 def _load(draft: Draft, artifacts: list[Artifact], wanted: tuple[Table, ...]) -> None:
     names = tables.names(wanted)
-    load_tables(draft, {name: one.file(name) for one in artifacts for name in one.tables if name in names})
+    load_tables(
+        draft, tables.LAYOUT, {name: one.file(name) for one in artifacts for name in one.tables if name in names}
+    )
     log.info("%d tables are loaded", len(names))
-
-
-def _load_table(draft: Draft, name: str, file: Path, connection: Connection) -> Receipt:
-    layout = tables.LAYOUT
-    with pq.ParquetFile(file) as source:
-        tune_for_bulk_work(connection)
-        child = stored.create(connection, layout, name, draft.id)
-        columns = [column for column in columns_of(connection, layout.parent(name)) if not column.generated]
-        batches = source.iter_batches(_BATCH_ROWS, columns=[column.name for column in columns], use_threads=False)
-        rows = copy_into(connection, child, columns, batches, freeze=True)
-        if rows != source.metadata.num_rows:
-            raise RefusedError(f"{name}: Postgres took {rows} of {source.metadata.num_rows} rows.")
-    for statement in layout.index_statements(name, draft.id):
-        connection.execute(statement)
-    connection.execute(sql.SQL("ANALYZE {}").format(child))
-    stored.set_row_count(connection, draft.id, name, rows)
-    return {"rows": rows}

@@ -1,5 +1,6 @@
 """The 24 published tables: their keys, indexes and references."""
 
+from waypost.review.reviewed import DECISION_COLUMN
 from waypost.store.layout import Layout, Table
 
 _ID = ("id",)
@@ -61,7 +62,12 @@ FROM_MATCHING = (
         spatial=("geom",),
         references={"sloid": "atlas_stops", "osm_node_id": "osm_nodes"},
     ),
-    Table("problems", (_ID, ("stop_id", "problem_type")), references={"stop_id": "stops_matched"}),
+    Table(
+        "problems",
+        (_ID, ("stop_id", "problem_type")),
+        references={"stop_id": "stops_matched"},
+        computed=DECISION_COLUMN,
+    ),
 )
 
 FROM_LINKING = (

@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from waypost.paths import Home
+from waypost.paths import PACKAGE, SQL_ROOT, Home
 from waypost.store.bucket import Bucket, bucket_of, mark_used, sweep_copies
 from waypost.store.digests import digest_of, fingerprint, is_intact
 from waypost.store.duck import Duck, duck_session, literal, quoted
@@ -22,6 +23,15 @@ from waypost.store.files import file_lock, scratch_folder
 Facts = dict[str, Any]
 # Threads share work by row group, and the default is larger than a table of all Swiss stops.
 _ROW_GROUP_SIZE = 16_384
+
+
+@cache
+def digest_of_rules(kind: str) -> str:
+    """Of a kind's code and the readers' and matcher's. In a name, it keeps an upgrade from reusing old results."""
+    files = [*SQL_ROOT.glob("*.sql")]
+    for name in (kind, "gtfs", "osm", "matching", "tabular"):
+        files += [*(PACKAGE / name).rglob("*.py"), *(PACKAGE / name).glob("*.json"), *(SQL_ROOT / name).rglob("*.sql")]
+    return fingerprint(sorted(map(digest_of, files)))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ POINTER = "head"
 
 @dataclass(frozen=True)
 class Table:
-    """Keys and indexes of a published table. Its columns are in `sql/<job>/tables/<name>.sql`."""
+    """Keys and indexes of a published table. Its columns are in `sql/<kind>/tables/<name>.sql`."""
 
     name: str
     unique: tuple[tuple[str, ...], ...]
@@ -26,6 +26,8 @@ class Table:
     optional: bool = False
     # Column to the table whose first unique key it refers to.
     references: Mapping[str, str] = field(default_factory=dict)
+    # More columns of its view, each a subquery in which `{job}` is the job's name.
+    computed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Layout:
     tables: tuple[Table, ...]
     # False for a job that joins its tables into views of its own.
     has_view_per_table: bool = True
+    # The folder under `sql/`, if it is not named after the job.
+    declared_in: str | None = None
 
     @property
     def store(self) -> str:
@@ -108,7 +112,8 @@ def ensure_tables(connection: Connection, layout: Layout) -> list[str]:
             connection.execute(sql.SQL(sql_file("store/pointer")).format(pointer=layout.parent(POINTER)))
         for table in layout.tables:
             if not exists(connection, layout.parent(table.name)):
-                connection.execute(sql_file(f"{layout.job}/tables/{table.name}"))
+                declared = sql_file(f"{layout.declared_in or layout.job}/tables/{table.name}")
+                connection.execute(sql.SQL(declared).format(parent=layout.parent(table.name)))
             if layout.has_view_per_table and not exists(connection, layout.view(table.name)):
                 _create_view(connection, layout, table.name)
                 created.append(table.name)
@@ -116,7 +121,9 @@ def ensure_tables(connection: Connection, layout: Layout) -> list[str]:
 
 
 def _create_view(connection: Connection, layout: Layout, name: str) -> None:
-    columns = [sql.Identifier(column.name) for column in columns_of(connection, layout.parent(name))]
+    columns: list[sql.Composable] = [sql.Identifier(one.name) for one in columns_of(connection, layout.parent(name))]
+    for column, query in layout.table(name).computed.items():
+        columns.append(sql.SQL(f"({query}) AS {column}").format(job=layout.job))
     connection.execute(
         sql.SQL(sql_file("store/view")).format(
             view=layout.view(name),

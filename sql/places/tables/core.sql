@@ -1,5 +1,5 @@
 -- A row is served by the generations from valid_from up to, but not including, valid_to.
-CREATE TABLE places_store.core (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     valid_from integer NOT NULL,
     hash bigint NOT NULL,

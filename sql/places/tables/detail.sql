@@ -1,4 +1,4 @@
-CREATE TABLE places_store.detail (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     valid_from integer NOT NULL,
     hash bigint NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE places_store.links (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     valid_from integer NOT NULL,
     osm_id bigint NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE places_store.search (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     valid_from integer NOT NULL,
     lon double precision NOT NULL,

@@ -15,7 +15,9 @@ SELECT
     END AS tier
 FROM (FROM near_targets UNION FROM same_number_targets UNION FROM same_label_targets UNION FROM same_name_targets)
 JOIN seekers ON platform = left_id
-JOIN targets ON target = right_id;
+JOIN targets ON target = right_id
+-- Only its number ties a stop in the street to one on a railway, a quay or a lift. Buses and trams share poles.
+WHERE same_number OR NOT modes_differ(seekers.modes | bits_if(seekers.modes & 3 > 0, 3), targets.modes);
 
 -- A link locks both ends: `platform` stands for its duplicate group and `target` for its pair.
 CREATE TABLE links (platform INTEGER, target INTEGER, match_type VARCHAR);

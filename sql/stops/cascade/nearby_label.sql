@@ -1,3 +1,3 @@
-SELECT platform, target, 'distance_matching_2' AS match_type, link_weight(0, distance) AS weight
-FROM free
+SELECT platform, target, 'distance_matching_2' AS match_type, score_weight(0, log_odds) AS weight
+FROM scored
 WHERE same_label AND distance <= 50

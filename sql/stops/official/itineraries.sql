@@ -104,11 +104,14 @@ LEFT JOIN gtfs_routes USING (route_id);
 
 -- A duplicate group shares its lines, because GTFS resolves to only one of its members.
 CREATE VIEW platform_evidence AS
-SELECT representative, list_distinct(flatten(list(tokens))) AS tokens, list_distinct(list(direction)) AS directions
+SELECT representative, list_distinct(flatten(list(tokens))) AS tokens, list_distinct(list(direction)) AS directions,
+    bit_or(modes) AS modes
 FROM (SELECT itinerary, unnest(variants) AS sloid FROM atlas_itinerary_stop_calls)
 JOIN platforms USING (sloid)
 JOIN (
-    SELECT itinerary, route_tokens(atlas_line_id, direction_id) AS tokens, direction_key(direction_label) AS direction
+    SELECT itinerary, route_tokens(atlas_line_id, direction_id) AS tokens, direction_key(direction_label) AS direction,
+        mode_bits(route_type) AS modes
     FROM atlas_itineraries
+    LEFT JOIN gtfs_routes ON route_id = atlas_line_id
 ) USING (itinerary)
 GROUP BY representative;

@@ -1,8 +1,8 @@
 CREATE TABLE matches AS
 WITH direct AS (
-    SELECT platform, target AS element, match_type FROM links WHERE match_type <> 'sloid_identifier'
+    SELECT platform, target AS element, match_type FROM links WHERE match_type NOT IN ('decision', 'sloid_identifier')
     UNION ALL
-    SELECT platform, element, 'sloid_identifier' FROM tagged_links
+    SELECT platform, element, match_type FROM named_links
 ), duplicates AS (
     SELECT twin.platform, element, min(linked.sloid) AS follows
     FROM (
@@ -30,10 +30,18 @@ WITH direct AS (
     UNION ALL
     SELECT platform, element, 'osm_group_propagation', 'Paired with the matched node ' || follows FROM partners
 )
-SELECT all_matches.*, metres(platforms.lat, platforms.lon, elements.lat, elements.lon) AS distance
+SELECT all_matches.*, metres(platforms.lat, platforms.lon, elements.lat, elements.lon) AS distance,
+    -- An element is one platform at most. The same one is the best for both nodes of a pair.
+    row_number() OVER (
+        PARTITION BY element
+        ORDER BY match_type = 'duplicate_propagation', log_odds DESC, metres(platforms.lat, platforms.lon, unit.lat, unit.lon), platform
+    ) > 1 AS is_shared
 FROM all_matches
 JOIN platforms USING (platform)
-JOIN elements USING (element);
+JOIN elements USING (element)
+JOIN unit_members USING (element)
+JOIN (SELECT element AS target, lat, lon FROM elements) AS unit USING (target)
+LEFT JOIN scores USING (platform, target);
 
 -- A row per match or unmatched entry. `nearest` is the distance to the closest record of the other side, if within reach.
 CREATE TABLE entries AS
@@ -58,21 +66,19 @@ WITH complete_trios AS (
 )
 SELECT
     (row_number() OVER (ORDER BY platform NULLS LAST, element))::INTEGER AS id,
-    platform, element, stop_type, all_entries.distance,
+    platform, element, stop_type, all_entries.distance, coalesce(is_shared, false) AS is_shared,
     coalesce(CASE WHEN platform IS NULL THEN to_platform.distance ELSE to_element.distance END, 'infinity') AS nearest,
-    to_target.distance AS nearest_target,
     CASE WHEN stop_type = 'atlas_unmatched' AND nearest > 50 THEN 'no_nearby_counterpart' ELSE match_type END AS match_type,
     CASE WHEN stop_type = 'effectively_matched' THEN 'Stop position between two matched platforms' ELSE note END AS note
 FROM all_entries
 LEFT JOIN nearest_element AS to_element ON to_element.left_id = platform
-LEFT JOIN nearest_platform AS to_platform ON to_platform.left_id = element
-LEFT JOIN (SELECT platform, min(distance) AS distance FROM candidates GROUP BY platform) AS to_target USING (platform);
+LEFT JOIN nearest_platform AS to_platform ON to_platform.left_id = element;
 
 CREATE VIEW stops_matched AS
 SELECT
     entries.id, sloid, node_id AS osm_node_id, stop_type, match_type,
     platforms.lat AS atlas_lat, platforms.lon AS atlas_lon, elements.lat AS osm_lat, elements.lon AS osm_lon,
-    distance AS distance_m, note AS matching_notes
+    distance AS distance_m, note AS matching_notes, is_shared
 FROM entries
 LEFT JOIN platforms USING (platform)
 LEFT JOIN elements USING (element)

@@ -1,7 +1,9 @@
 CREATE TABLE osm_duplicates AS
+-- A platform and its stop position rightly have one label, and so may a bay and a track.
 WITH labelled AS (
-    SELECT element, node_id, numbers, label_key AS label
+    SELECT element, node_id, numbers, label_key AS label, public_transport, modes & 3 = 0 AND modes > 0 AS is_off_street
     FROM elements
+    JOIN element_modes USING (element)
     JOIN unit_members USING (element)
     WHERE kind = 'n' AND role = 'single' AND public_transport IN ('platform', 'stop_position')
         AND len(numbers) > 0 AND local_ref IS NOT NULL
@@ -9,11 +11,11 @@ WITH labelled AS (
 SELECT element, node_ids
 FROM labelled
 JOIN (
-    SELECT numbers, label, to_json(min(node_id, most_twins()))::VARCHAR AS node_ids
+    SELECT numbers, label, public_transport, is_off_street, to_json(min(node_id, most_twins()))::VARCHAR AS node_ids
     FROM labelled
     GROUP BY ALL
     HAVING count(*) > 1
-) USING (numbers, label);
+) USING (numbers, label, public_transport, is_off_street);
 
 CREATE VIEW osm_nodes AS
 SELECT

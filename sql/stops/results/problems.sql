@@ -39,12 +39,11 @@ WITH matched AS (
             WHEN len(numbers) > 0 AND NOT list_contains(numbers, number) THEN 1
             WHEN lower(official_name_key) <> lower(uic_name_key) THEN 1
             WHEN designation_key <> label_key THEN 2
-            WHEN elements.operator IS NOT NULL AND NOT list_contains(
-                list_transform(tag_values(elements.operator), lambda one: lower(operator_alias(one))),
-                lower(operator_alias(platforms.operator))
-            ) THEN 3
+            WHEN elements.operator IS NOT NULL AND NOT names_operator(elements.operator, platforms.operator) THEN 3
         END AS attributes,
-        CASE WHEN contradictions.target IS NOT NULL THEN 2 END AS contradicts_route_matching
+        CASE WHEN contradictions.target IS NOT NULL THEN 2 END AS contradicts_route_matching,
+        CASE WHEN is_shared AND platform = representative AND element = target AND stop_kind = 'platform' AND match_type <> 'decision' THEN 2 END
+            AS shared_node
     FROM entries
     JOIN platforms USING (platform)
     JOIN elements USING (element)
@@ -58,7 +57,7 @@ WITH matched AS (
 ), found AS (
     SELECT id, problem_type, priority
     FROM matched
-    UNPIVOT (priority FOR problem_type IN (distance, attributes, contradicts_route_matching))
+    UNPIVOT (priority FOR problem_type IN (distance, attributes, contradicts_route_matching, shared_node))
 
     UNION ALL
     SELECT id, 'unmatched', CASE WHEN osm_elements IS NULL OR nearest > 80 THEN 1 WHEN nearest > 50 OR counts_differ THEN 2 ELSE 3 END
@@ -68,10 +67,12 @@ WITH matched AS (
     WHERE stop_type = 'atlas_unmatched'
 
     UNION ALL
-    SELECT id, 'unmatched', CASE WHEN is_unknown THEN 1 WHEN nearest > 50 OR counts_differ THEN 2 ELSE 3 END
+    SELECT entries.id, 'unmatched', CASE WHEN is_unknown THEN 1 WHEN nearest > 50 OR counts_differ THEN 2 ELSE 3 END
     FROM entries
+    JOIN elements USING (element)
     LEFT JOIN element_counts USING (element)
-    WHERE stop_type = 'osm_unmatched'
+    -- ATLAS lists platforms, so a station that it knows has no counterpart to find.
+    WHERE stop_type = 'osm_unmatched' AND NOT (is_station AND coalesce(NOT is_unknown, false))
 
     UNION ALL
     SELECT id, 'duplicates', CASE WHEN node_ids IS NOT NULL THEN 3 ELSE 2 END
@@ -80,4 +81,8 @@ WITH matched AS (
     LEFT JOIN platforms USING (platform)
     WHERE node_ids IS NOT NULL OR (is_duplicate AND match_type IS DISTINCT FROM 'duplicate_propagation')
 )
-SELECT row_number() OVER (ORDER BY found.id, problem_type) AS id, found.id AS stop_id, problem_type, priority FROM found;
+SELECT
+    row_number() OVER (ORDER BY found.id, problem_type) AS id, found.id AS stop_id, problem_type, priority,
+    stable_id([problem_type, sloid, osm_node_id]) AS problem_id
+FROM found
+JOIN stops_matched USING (id);

@@ -1,8 +1,3 @@
-CREATE MACRO line_number(ref) AS nullif(upper(regexp_replace(ref, '[\s\x{a0}]', '', 'g')), '');
-
--- `IR 46` is `IR46`, and either is `46`. `IR46` is not `S46`.
-CREATE MACRO line_digits(line) AS coalesce(nullif(regexp_replace(line, '^\pL+', ''), ''), line);
-
 CREATE MACRO transport_mode(route_type) AS
     CASE
         WHEN route_type IN ('train', 'light_rail', 'railway', 'subway', 'monorail', '1', '2', '12')
@@ -67,7 +62,9 @@ SELECT
     ['line_number_and_stops', 'display_route_id_match', 'normalized_gtfs_route_id', 'exact_gtfs_route_id'][max(tier) + 1]
         AS method,
     [0.85, 0.9, 0.95, 1.0][max(tier) + 1]::DOUBLE AS score,
-    link_weight(max(tier), -coalesce(max(shared), 0)) AS weight
+    -- Of two lines with one number on the same stops, the regular one has many times the trips of the night service.
+    link_weight(max(tier), -coalesce(max(shared), 0) * (1 + ln(1 + max(trips)))) AS weight
 FROM found
+JOIN (SELECT line_family_id AS atlas_id, coalesce(sum(trip_count), 0) AS trips FROM itineraries GROUP BY ALL) USING (atlas_id)
 LEFT JOIN shared USING (atlas_id, osm_id)
 GROUP BY atlas_id, osm_id;

@@ -49,6 +49,8 @@ SELECT
     cell_text(tags['uic_ref']) AS uic_ref,
     tags['network'] AS network,
     operator_alias(cell_text(tags['operator'])) AS operator,
+    tagged_modes(tags) AS tagged_modes,
+    coalesce(stop_kind(kind, tags), 'platform_way') AS stop_kind,
     tags['railway'] AS railway,
     tags['amenity'] AS amenity,
     tags['aerialway'] AS aerialway,

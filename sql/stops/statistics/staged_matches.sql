@@ -1,3 +1,12 @@
+-- Neither a station nor the other node of a pair is another candidate.
+CREATE TABLE passed_over AS
+SELECT DISTINCT entries.id
+FROM entries
+JOIN unit_members AS own USING (element)
+JOIN nearest_stops ON left_id = platform
+JOIN unit_members AS other ON other.element = right_id
+WHERE nearest_stops.distance < entries.distance AND other.target <> own.target;
+
 -- Each match with its stage, and whether its platform or OSM unit has several partners.
 CREATE TABLE staged_matches AS
 WITH matched AS (
@@ -10,13 +19,13 @@ WITH matched AS (
 SELECT
     *,
     CASE
-        WHEN match_type IN ('sloid_identifier', 'exact', 'name') THEN match_type
+        WHEN match_type IN ('decision', 'sloid_identifier', 'exact', 'name') THEN match_type
         WHEN starts_with(match_type, 'route_') THEN 'route'
         WHEN ends_with(match_type, '_propagation') THEN 'post_processing'
         ELSE 'distance'
     END AS stage,
     count(DISTINCT target) OVER (PARTITION BY platform) > 1 OR count(DISTINCT platform) OVER (PARTITION BY target) > 1 AS is_mto,
-    distance > nearest_target AS has_closer
+    id IN (FROM passed_over) AS has_closer
 FROM matched;
 
 CREATE MACRO distance_summary(distance) AS {

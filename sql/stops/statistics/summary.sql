@@ -12,8 +12,8 @@ SELECT
     percent(count(DISTINCT sloid) FILTER (stop_type = 'matched'), count(DISTINCT sloid)) AS match_rate_percent,
     count(*) FILTER (stop_type = 'atlas_unmatched') AS unmatched_atlas,
     count(DISTINCT osm_stop_id) - matched_osm_stops AS unmatched_osm,
-    count(DISTINCT sloid) - count(*) FILTER (match_type = 'no_nearby_counterpart') AS atlas_with_osm_within_50m,
+    count(DISTINCT sloid) FILTER (is_near) AS atlas_with_osm_within_50m,
     percent(atlas_with_osm_within_50m, count(DISTINCT sloid)) AS atlas_with_osm_within_50m_percent,
-    percent(distinct_matched_atlas, atlas_with_osm_within_50m) AS matched_atlas_with_osm_within_50m_percent
-FROM stops_matched
+    percent(count(DISTINCT sloid) FILTER (is_near AND stop_type = 'matched'), atlas_with_osm_within_50m) AS matched_atlas_with_osm_within_50m_percent
+FROM (SELECT *, id IN (SELECT left_id FROM osm_within_50m) AS is_near FROM stops_matched)
 LEFT JOIN osm_stop_members ON node_id = osm_node_id

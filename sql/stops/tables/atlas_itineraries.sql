@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.atlas_itineraries (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     atlas_itinerary_id text NOT NULL,
     atlas_line_id text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.atlas_itinerary_stop_calls (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     atlas_itinerary_id text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.atlas_line_families (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     atlas_line_id text NOT NULL,
     route_id_normalized text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.atlas_operators (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     atlas_business_org_abbr text NOT NULL,
     sboid text,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.atlas_stops (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     sloid text NOT NULL,
     uic_ref text,

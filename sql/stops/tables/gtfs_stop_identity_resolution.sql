@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.gtfs_stop_identity_resolution (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     stop_id text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.gtfs_stops_raw (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     stop_id text NOT NULL,
     stop_code text,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.itineraries (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     source text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.itinerary_matches (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     line_family_match_id integer NOT NULL,

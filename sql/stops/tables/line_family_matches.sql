@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.line_family_matches (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     atlas_line_family_id integer NOT NULL,

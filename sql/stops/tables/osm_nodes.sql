@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.osm_nodes (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     osm_node_id text NOT NULL,
     osm_local_ref text,

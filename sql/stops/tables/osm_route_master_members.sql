@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.osm_route_master_members (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     route_master_id text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.osm_route_relations (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     relation_id text NOT NULL,
     route text,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.osm_stop_members (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     osm_stop_id integer NOT NULL,
     node_id text NOT NULL,

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.osm_stops (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     stop_kind text NOT NULL,

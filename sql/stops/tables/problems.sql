@@ -1,7 +1,8 @@
-CREATE TABLE stops_store.problems (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     stop_id integer NOT NULL,
     problem_type text NOT NULL,
-    priority integer NOT NULL
+    priority integer NOT NULL,
+    problem_id text
 ) PARTITION BY LIST (generation);

@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.stop_calls (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     itinerary_id integer NOT NULL,

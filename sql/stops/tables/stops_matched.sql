@@ -1,4 +1,4 @@
-CREATE TABLE stops_store.stops_matched (
+CREATE TABLE {parent} (
     generation integer NOT NULL,
     id integer NOT NULL,
     sloid text,
@@ -13,5 +13,6 @@ CREATE TABLE stops_store.stops_matched (
     matching_notes text,
     geom geometry(Point, 4326) GENERATED ALWAYS AS (
         ST_SetSRID(ST_MakePoint(coalesce(atlas_lon, osm_lon), coalesce(atlas_lat, osm_lat)), 4326)
-    ) STORED
+    ) STORED,
+    is_shared boolean NOT NULL
 ) PARTITION BY LIST (generation);

@@ -1,4 +1,4 @@
-"""The map and list of problems, and their downloads."""
+"""The map and list of a dataset's problems, their downloads, and the decisions on them."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -6,39 +6,56 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from waypost.console import resources
+from waypost import datasets
+from waypost.console import access, resources
+from waypost.console.datasets_api import dataset_named
 from waypost.console.files import download
 from waypost.console.rendering import page
 from waypost.errors import RefusedError
 from waypost.lifecycle import generations
 from waypost.lifecycle.generations import Generation
+from waypost.lifecycle.planning import Source
 from waypost.paths import Home
-from waypost.stops import problem_list
-from waypost.stops.problem_files import Format, problems_file
-from waypost.stops.problem_list import Filter
-from waypost.stops.record import Record
+from waypost.review import decisions, problem_list
+from waypost.review.problem_files import Format, problems_file
+from waypost.review.problem_list import Filter, Status
+from waypost.review.reviewed import Reviewed
 from waypost.store.blobs import Blobs
-from waypost.store.database import Connection
+from waypost.store.database import Connection, records
 from waypost.tabular.geojson import read_polygons
 from waypost.tabular.text import Reading, read_text
 
+# Mounted once for the Swiss stops, and once under `/matching/{feed}`.
 router = APIRouter()
 
 _PAGE_ROWS = 50
-_MEDIA_TYPES = {"csv": "text/csv", "geojson": "application/geo+json", "parquet": "application/vnd.apache.parquet"}
+_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet", "osm": "application/x-osm+xml"}
 Text = Annotated[str, Query(max_length=200)]
+Start = Annotated[int, Query(ge=0, le=10**9)]
 
 
-def _filter(type: Text = "", priority: Literal["", "1", "2", "3"] = "", operator: Text = "", q: Text = "") -> Filter:
-    return Filter(type, int(priority) if priority else None, operator, q.strip())
+def _dataset(request: Request) -> Reviewed:
+    feed = request.path_params.get("feed")
+    return datasets.reviewed(dataset_named(f"match_{feed}" if feed else "stops"))
 
 
+def _filter(
+    type: Text = "",
+    priority: Literal["", "1", "2", "3"] = "",
+    operator: Text = "",
+    q: Text = "",
+    status: Status | Literal[""] = "",
+) -> Filter:
+    return Filter(type, int(priority) if priority else None, operator, q.strip(), status or "open")
+
+
+Shown = Annotated[Reviewed, Depends(_dataset)]
 Wanted = Annotated[Filter, Depends(_filter)]
 
 
-def _published(connection: Connection, seen: int | None = None) -> Generation:
+def _published(connection: Connection, dataset: Reviewed, seen: int | None = None) -> Generation:
     """Entries are numbered within a generation, so a page from an earlier one must not mix with this one."""
-    head = generations.head(connection, "stops").generation
+    head = generations.head(connection, dataset.name).generation
     if head is None:
         raise RefusedError("No stops are published yet.")
     if seen not in (None, head.id):
@@ -46,60 +63,72 @@ def _published(connection: Connection, seen: int | None = None) -> Generation:
     return head
 
 
-def _listing(connection: Connection, wanted: Filter, start: int) -> dict[str, Any]:
-    total, rows = problem_list.worst_first(connection, wanted, _PAGE_ROWS, start)
-    return {"rows": rows, "total": total, "start": start, "step": _PAGE_ROWS}
+def _listing(connection: Connection, dataset: Reviewed, wanted: Filter, start: int) -> dict[str, Any]:
+    total, rows = problem_list.worst_first(connection, dataset, wanted, _PAGE_ROWS, start)
+    return {"dataset": dataset, "rows": rows, "total": total, "start": start, "step": _PAGE_ROWS}
 
 
 @router.get("/problems")
-def problems(request: Request, wanted: Wanted) -> Response:
+def problems(request: Request, dataset: Shown, wanted: Wanted) -> Response:
     with resources.reading() as connection:
-        if (head := generations.head(connection, "stops").generation) is None:
-            return page(request, "problems", generation=None)
-        operators, listing = problem_list.operators(connection), _listing(connection, wanted, 0)
-    return page(request, "problems", generation=head.id, wanted=wanted, operators=operators, **listing)
+        if (head := generations.head(connection, dataset.name).generation) is None:
+            return page(request, "problems", dataset=dataset, generation=None)
+        operators = records(connection, dataset.browsing.operators) if dataset.browsing.operators else []
+        values = _listing(connection, dataset, wanted, 0) | {"to_review": decisions.to_review(connection, dataset)}
+    return page(request, "problems", generation=head.id, wanted=wanted, operators=operators, **values)
 
 
 @router.get("/problems/list")
-def rows(
-    request: Request, wanted: Wanted, start: Annotated[int, Query(ge=0, le=10**9)] = 0, generation: int | None = None
-) -> Response:
+def rows(request: Request, dataset: Shown, wanted: Wanted, start: Start = 0, generation: int | None = None) -> Response:
     with resources.reading() as connection:
-        _published(connection, generation)
-        return page(request, "problem_list", **_listing(connection, wanted, start))
+        _published(connection, dataset, generation)
+        return page(request, "problem_list", **_listing(connection, dataset, wanted, start))
 
 
 @router.get("/problems/points")
-def points(wanted: Wanted, generation: int | None = None) -> Response:
+def points(dataset: Shown, wanted: Wanted, generation: int | None = None) -> Response:
     with resources.reading() as connection:
-        _published(connection, generation)
-        return Response(problem_list.points_json(connection, wanted), media_type="application/json")
+        _published(connection, dataset, generation)
+        return Response(problem_list.points_json(connection, dataset, wanted), media_type="application/json")
 
 
 @router.get("/problems/entries/{entry}")
-def entry(request: Request, entry: int, generation: int | None = None) -> Response:
+def entry(request: Request, dataset: Shown, user: access.User, entry: int, generation: int | None = None) -> Response:
     with resources.reading() as connection:
-        _published(connection, generation)
-        _, found = problem_list.worst_first(connection, Filter(entry=entry), _PAGE_ROWS)
-    if not found:
-        raise HTTPException(404, "This entry has no problem.")
-    return page(request, "problem_entry", entry=found[0], problems=found)
+        _published(connection, dataset, generation)
+        _, found = problem_list.worst_first(connection, dataset, Filter(entry=entry, status="all"), _PAGE_ROWS)
+        if not found:
+            raise HTTPException(404, "This entry has no problem.")
+        decided = decisions.about(connection, dataset, found[0]["stop_id"], [one["problem_id"] for one in found])
+    values = {"entry": found[0], "problems": found, "decided": decided, "can_run": access.can_run(user, dataset.dag_id)}
+    return page(request, "problem_entry", dataset=dataset, **values)
+
+
+@router.get("/problems/decisions")
+def decided(request: Request, dataset: Shown, user: access.User, start: Start = 0) -> Response:
+    with resources.reading() as connection:
+        found = decisions.listed(connection, dataset, with_undone=True)
+    values = {"decided": found[start : start + _PAGE_ROWS], "total": len(found), "start": start, "step": _PAGE_ROWS}
+    return page(request, "decisions", dataset=dataset, can_run=access.can_run(user, dataset.dag_id), **values)
 
 
 @router.get("/problems/border")
-def border() -> Response:
+def border(dataset: Shown) -> Response:
     with resources.reading() as connection:
-        source = Record.of(_published(connection)).sources["border"]
+        given = _published(connection, dataset).record["sources"].get("border")
     with suppress(RefusedError):
-        return Response(_outline(source.digest, source.reading), media_type="application/geo+json")
+        if given:
+            source = Source.model_validate(given)
+            return Response(_outline(source.digest, source.reading), media_type="application/geo+json")
     return Response('{"type": "MultiLineString", "coordinates": []}', media_type="application/geo+json")
 
 
 @router.get("/problems.{kind}")
-def as_file(kind: Format, wanted: Wanted) -> Response:
+def as_file(kind: Format, dataset: Shown, wanted: Wanted) -> Response:
     with resources.reading() as connection:
-        _published(connection)
-        return download(problems_file(connection, wanted, kind), _MEDIA_TYPES[kind], f"problems.{kind}")
+        served = _published(connection, dataset)
+        content = problems_file(connection, Home.from_environment(), dataset, served, wanted, kind)
+    return download(content, _MEDIA_TYPES.get(kind, "application/geo+json"), f"problems.{kind}")
 
 
 @lru_cache(maxsize=1)

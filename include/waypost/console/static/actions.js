@@ -64,7 +64,7 @@ document.querySelector("[data-upload]")?.addEventListener("submit", (event) => {
   const options = { body: form.querySelector("input").files[0], headers: { "Content-Type": "application/octet-stream" } };
   const query = new URLSearchParams(new FormData(form));
   post(form.querySelector("button"), `${form.dataset.upload}?${query}`, options, (answer) =>
-    [answer.new ? `Version ${answer.version} is now the latest.` : `That is version ${answer.version} already.`, ...(answer.summary ?? []), ...answer.warnings].join(" "),
+    answer.detail ?? [answer.new ? `Version ${answer.version} is now the latest.` : `That is version ${answer.version} already.`, ...(answer.summary ?? []), ...answer.warnings].join(" "),
   );
 });
 

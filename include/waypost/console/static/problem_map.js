@@ -1,7 +1,5 @@
 // Draws the problems with plotly.js, on WebGL. Without a basemap it asks no other server for anything.
 
-import { say } from "./actions.js";
-
 const HAS_WEBGL = Boolean(document.createElement("canvas").getContext("webgl2"));
 const TILE_PIXELS = 512;
 
@@ -9,24 +7,24 @@ export class ProblemMap {
   points = {};
   border = [];
   ends = [];
-  view = { center: { lon: 8.2, lat: 46.8 }, zoom: 6 };
+  view = { center: { lon: 0, lat: 0 }, zoom: 1 };
   moves = 0;
   drawn = Promise.resolve();
 
-  constructor(element, onPick) {
-    Object.assign(this, { element, onPick });
+  constructor(element, onPick, onError) {
+    Object.assign(this, { element, onPick, onError });
     if (!HAS_WEBGL) element.textContent = "The map needs WebGL, which this browser has switched off.";
     addEventListener("themechange", () => this.draw());
     new ResizeObserver(() => element.data && Plotly.Plots.resize(element)).observe(element);
   }
 
-  showPoints(byPriority) {
+  showPoints(byPriority, goThere = true) {
     for (const group of Object.values(byPriority)) {
       for (const axis of ["lon", "lat"]) group[axis] = group[axis].map((millionths) => millionths / 1e6);
     }
     this.points = byPriority;
     const all = (axis) => Object.values(byPriority).flatMap((group) => group[axis]);
-    this.fit(all("lon"), all("lat"));
+    if (goThere) this.fit(all("lon"), all("lat"));
     return this.draw();
   }
 
@@ -36,7 +34,7 @@ export class ProblemMap {
   }
 
   select([official, mapped], goThere) {
-    this.ends = [[...official, "ATLAS"], [...mapped, "OSM"]].filter(([lon]) => lon !== null);
+    this.ends = [[...official, this.element.dataset.side], [...mapped, "OSM"]].filter(([lon]) => lon !== null);
     if (goThere) this.fit(this.ends.map(([lon]) => lon), this.ends.map(([, lat]) => lat));
     return this.draw();
   }
@@ -99,7 +97,7 @@ export class ProblemMap {
       const layout = { map, uirevision: this.moves, showlegend: false, margin: { t: 0, r: 0, b: 0, l: 0 }, paper_bgcolor: "rgba(0,0,0,0)" };
       await Plotly.react(this.element, this.traces(), layout, { displayModeBar: false, scrollZoom: true }).catch((error) => {
         // The points are drawn all the same.
-        say(this.element.dataset.basemap ? "The basemap could not be loaded." : error.message, true);
+        this.onError(this.element.dataset.basemap ? "The basemap could not be loaded." : error.message);
       });
       if (isFirst) this.element.on("plotly_click", ({ points: [point] }) => point.customdata && this.onPick(point.customdata));
       this.element.dataset.points = Object.values(this.points).reduce((sum, group) => sum + group.entry.length, 0);

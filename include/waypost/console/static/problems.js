@@ -4,9 +4,10 @@ import { request, say } from "./actions.js";
 import { ProblemMap } from "./problem_map.js";
 
 const [filters, list, entry] = ["filters", "list", "entry"].map((id) => document.getElementById(id));
-const base = `${document.body.dataset.root}/problems`;
-const map = new ProblemMap(document.getElementById("map"), (id) => showEntry(id, false));
+const base = filters.dataset.base;
+const map = new ProblemMap(document.getElementById("map"), (id) => showEntry(id, false), (text) => say(text, true));
 const pending = {};
+const shown = { start: 0, entry: null };
 
 const chosen = () => new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
 
@@ -22,12 +23,13 @@ async function load(kind, path, more, use) {
   }
 }
 
-const showList = (start) => load("list", "list", { start }, (html) => (list.innerHTML = html));
-const showPoints = () => load("points", "points", {}, (json) => map.showPoints(JSON.parse(json)));
+const showList = (start) => load("list", "list", { start: (shown.start = start) }, (html) => (list.innerHTML = html));
+const showPoints = (goThere) => load("points", "points", {}, (json) => map.showPoints(JSON.parse(json), goThere));
 
 function showEntry(id, goThere) {
   return load("entry", `entries/${id}`, {}, (html) => {
     entry.innerHTML = html;
+    shown.entry = id;
     for (const row of list.querySelectorAll("[data-entry]")) row.ariaCurrent = row.dataset.entry === String(id);
     return map.select(JSON.parse(entry.querySelector("[data-ends]").dataset.ends), goThere);
   });
@@ -50,6 +52,25 @@ list.addEventListener("click", (event) => {
   const { start, entry: id } = event.target.closest("button")?.dataset ?? {};
   if (start) showList(start);
   if (id) showEntry(id, true);
+});
+
+entry.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-decide]");
+  if (!button) return;
+  const given = JSON.parse(button.dataset.body ?? "{}");
+  for (const { name, value } of entry.querySelectorAll("input")) {
+    if (value.trim() && (name === "note" || given.verdict === "set")) given[name] = value.trim();
+  }
+  button.disabled = true;
+  try {
+    const options = { method: "POST", body: JSON.stringify(given), headers: { "Content-Type": "application/json" } };
+    say((await (await request(button.dataset.decide, options)).json()).detail);
+    await Promise.all([showList(shown.start), showPoints(false)]);
+    await showEntry(shown.entry, false);
+  } catch (error) {
+    say(error.message, true);
+  }
+  button.disabled = false;
 });
 
 // The form can be used before the map's library has loaded.

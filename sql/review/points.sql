@@ -2,7 +2,7 @@
 SELECT coalesce(json_object_agg(priority, columns), '{{}}')::text
 FROM (
     SELECT priority, json_build_object(
-        'entry', array_agg(stop_id), 'lon', array_agg((lon * 1e6)::integer), 'lat', array_agg((lat * 1e6)::integer)
+        'entry', array_agg(entry), 'lon', array_agg((lon * 1e6)::integer), 'lat', array_agg((lat * 1e6)::integer)
     ) AS columns
     FROM ({chosen}) AS chosen
     GROUP BY priority

@@ -18,5 +18,3 @@ FROM trip_signatures
 JOIN examples USING (signature)
 JOIN trips ON trips.rowid = trip
 GROUP BY ALL;
-
-SELECT reject('No GTFS trip calls at a Swiss stop.') WHERE NOT EXISTS (FROM gtfs_trip_groups);

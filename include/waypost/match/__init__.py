@@ -1,0 +1,1 @@
+"""Any GTFS feed matched to OpenStreetMap: the datasets `match_<name>`, and `waypost match`."""

@@ -1,0 +1,69 @@
+"""Match a feed's stops and routes to OSM's, and list the problems. The rules are in `sql/match`."""
+
+import numpy as np
+import pyarrow as pa
+import scipy
+
+from waypost.matching.beliefs import Contest
+from waypost.matching.neighbours import find_neighbours
+from waypost.matching.score import Weights, fitted_weights, gather_evidence, weighed
+from waypost.matching.verdicts import Verdicts, give_verdicts
+from waypost.paths import sql_file
+from waypost.store.artifacts import Facts
+from waypost.store.duck import Duck
+
+_RADIUS_METRES = 250
+_CANDIDATES = 24
+_ACROSS_THE_ROAD_METRES = 60
+
+
+def match_feed(duck: Duck, verdicts: Verdicts = ()) -> Facts:
+    """From the tables of `sources`, create `matches`, `routes` and `problems`. Returns their summary."""
+    link_stops(duck, fitted_weights(), verdicts)
+    for script in ("routes", "stop_problems", "route_problems", "problems"):
+        duck.run(f"match/{script}")
+    return duck.rows(sql_file("match/summary"))[0]
+
+
+def load_solvers() -> None:
+    """For a caller that would otherwise wait: importing them takes as long as reading a city."""
+    _ = scipy.spatial, scipy.optimize, scipy.sparse.csgraph
+
+
+def warnings(summary: Facts) -> dict[str, str]:
+    """By their codes."""
+    if not summary["matched"]:
+        return {"no_match": "No stop is matched. Do the feed and OSM cover the same area?"}
+    beyond = summary["stops_beyond_map"]
+    return {"beyond_map": f"Stops beyond the OSM data, which are not listed as missing: {beyond:,}."} if beyond else {}
+
+
+def link_stops(duck: Duck, weights: Weights, verdicts: Verdicts = ()) -> None:
+    contest = find_candidates(duck, weights, verdicts)
+    odds, sharing = (
+        np.exp(duck.arrow(query).column(0).to_numpy())
+        for query in (
+            "SELECT log_odds + bonus FROM candidates ORDER BY pair",
+            f"SELECT {weighed(weights['sharing'])} FROM rivals ORDER BY pair, rival",
+        )
+    )
+    probability = contest.probabilities(odds, sharing)
+    chosen = contest.choose(probability)
+    duck.create("chosen", pa.table({"pair": chosen, "probability": probability[chosen]}))
+    duck.run("match/matches")
+
+
+def find_candidates(duck: Duck, weights: Weights, verdicts: Verdicts = ()) -> Contest:
+    """Create `candidates` and `rivals`, which hold the evidence."""
+    stops, objects = "SELECT stop, lat, lon, 0 FROM feed_stops", "SELECT object, lat, lon, 0 FROM objects"
+    moving = f"{stops} WHERE east <> 0 OR north <> 0"
+    find_neighbours(duck, "facing", moving, moving, _ACROSS_THE_ROAD_METRES, limit=8)
+    find_neighbours(duck, "near", stops, objects, _RADIUS_METRES, _CANDIDATES)
+    give_verdicts(duck, verdicts)
+    duck.run("match/identifiers")
+    gather_evidence(duck, weights, duck.value(sql_file("match/kerb")) or 0)
+    duck.run("match/candidates")
+    duck.run("match/rivals")
+    pairs = duck.arrow("SELECT stop, object FROM candidates ORDER BY pair")
+    rivals = duck.arrow("SELECT pair, rival FROM rivals ORDER BY ALL")
+    return Contest(*(column.to_numpy().astype(np.int64) for column in (*pairs.columns, *rivals.columns)))

@@ -1,0 +1,41 @@
+"""A feed and an OSM file, each as the tables that the matcher reads."""
+
+from pathlib import Path
+
+from waypost.gtfs.patterns import read_file, read_patterns
+from waypost.gtfs.reader import open_feed, require_files
+from waypost.osm.reader import Selection, read_osm
+from waypost.store.artifacts import Facts
+from waypost.store.duck import Duck
+from waypost.tabular.csv_table import Columns
+from waypost.tabular.text import Reading
+
+FEED_TABLES = ("feed_stops", "feed_routes", "feed_patterns")
+OSM_TABLES = ("objects", "osm_ids", "osm_routes", "osm_calls")
+
+_STOPS = Columns(
+    ("stop_id", "stop_lat", "stop_lon"),
+    ("stop_name", "stop_code", "stop_desc", "location_type", "parent_station", "platform_code"),
+)
+_SELECTION = Selection(
+    node_keys=("public_transport", "railway", "highway", "amenity", "aerialway"),
+    way_keys=("public_transport", "railway", "aerialway"),
+    relation_keys=("route", "route_master", "public_transport"),
+    locates_areas=True,
+)
+
+
+def read_feed(duck: Duck, path: Path, reading: Reading) -> Facts:
+    with open_feed(path, reading) as feed:
+        require_files(feed.files, [("stops.txt",)])
+        read_file(duck, feed, "stops", _STOPS, "match/feed_stops")
+        counts = read_patterns(duck, feed)
+    duck.run("match/feed")
+    return {"counts": {what: counts[what] for what in ("stops", "routes")}}
+
+
+def read_map(duck: Duck, path: Path, _: Reading) -> Facts:
+    """An OSM file names its own encoding."""
+    read_osm(duck, path, _SELECTION)
+    duck.run("match/osm")
+    return {"counts": {"stops": duck.count("objects"), "routes": duck.count("osm_routes")}}

@@ -1,0 +1,51 @@
+"""What a kind of dataset says of its problems and records, so that one set of pages and commands serves them all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from waypost.lifecycle.dataset import Dataset
+from waypost.lifecycle.generations import Generation
+from waypost.paths import Home, sql_file
+from waypost.store.database import Connection
+
+DECISION_COLUMN = {"decision": "SELECT verdict FROM waypost.dismissals WHERE dataset = {job} AND subject = problem_id"}
+
+
+@dataclass(frozen=True)
+class Browsing:
+    # Under `sql/`. It has `browsing/problems`, `with_records` and `records`.
+    folder: str
+    # What the side that is not OSM is called.
+    side: str
+    problem_types: Mapping[str, str]
+    credit: str
+    # Conditions on a row of `problems`, by the filter's name.
+    conditions: Mapping[str, str]
+    # Of the downloads, after the type and priority.
+    text_columns: str
+    number_columns: str
+    # For the filter: a `value` and a `name`.
+    operators: str | None = None
+
+
+class Reviewed(Dataset):
+    browsing: ClassVar[Browsing]
+
+    @property
+    def problems_page(self) -> str:
+        return f"{self.page}/problems"
+
+    def query(self, name: str, **parts: str) -> str:
+        return sql_file(f"{self.browsing.folder}/browsing/{name}").format(schema=self.name, **parts)
+
+    def decided(self, connection: Connection) -> None:
+        """A match decision changed, and the next run will apply it."""
+
+    def serve(self, connection: Connection, home: Home, generation: Generation, is_rollback: bool) -> None:
+        self.recheck_decisions(connection)
+
+    def recheck_decisions(self, connection: Connection) -> None:
+        """Mark those for review whose served records have changed."""
+        if connection.execute("SELECT FROM waypost.decisions WHERE dataset = %s LIMIT 1", (self.name,)).rowcount:
+            connection.execute(sql_file("review/recheck").format(records=self.query("records")), {"dataset": self.name})

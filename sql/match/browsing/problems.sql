@@ -1,0 +1,1 @@
+SELECT *, id AS entry FROM {schema}.problems

@@ -17,10 +17,9 @@ from waypost.samples.osm_file import Quality, node_xml, write_osm, write_osm_xml
 CONFLATOR_PROFILE = """
 source = "GTFS"
 no_dataset_id = True
-query = [("highway", "bus_stop")]
+query = [[("highway", "bus_stop")], [("public_transport", "platform")]]
 max_distance = 100
-def qualifies(tags):
-    return tags.get("highway") == "bus_stop" or tags.get("public_transport") == "platform"
+duplicate_distance = 0
 def dataset(file):
     import csv, io, zipfile
     rows = csv.DictReader(io.TextIOWrapper(zipfile.ZipFile(file).open("stops.txt"), "utf-8-sig"))

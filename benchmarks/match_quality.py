@@ -15,6 +15,8 @@ FIT_SEEDS, TEST_SEEDS = (1, 2, 3), (11, 12, 13)
 def examples_of(folder):
     for seed in FIT_SEEDS:
         with open_city(folder, seed) as city:
+            if seed == FIT_SEEDS[-1]:
+                city.forget_routes()
             yield Examples(city)
 
 

@@ -1,6 +1,6 @@
 CREATE TABLE trips AS
 SELECT
-    trip_id, route_id, try_cast(direction_id AS INTEGER) AS direction_id, trip_headsign AS headsign,
+    trip_id, route_id, try_cast(direction_id AS INTEGER) AS direction_id, trip_headsign AS headsign, shape_id,
     -- Train numbers differ from trip to trip, and matter only without a headsign.
     CASE WHEN trip_headsign IS NULL THEN trip_short_name END AS short_name
 FROM trips_txt

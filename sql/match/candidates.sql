@@ -8,4 +8,6 @@ SELECT
 FROM evidence
 LEFT JOIN identified USING (stop, object)
 LEFT JOIN (SELECT DISTINCT * FROM decided WHERE is_link) USING (stop, object)
+-- The rest have no chance, even alone.
+WHERE bonus + log_odds > -7
 ORDER BY pair;

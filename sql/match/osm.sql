@@ -66,7 +66,8 @@ SELECT
         coalesce(route_lines, []) || list_transform(tag_values(replace(tags['route_ref'], ',', ';')), lambda one: line_number(one))
     )) AS lines,
     coalesce(east, 0) AS east,
-    coalesce(north, 0) AS north
+    coalesce(north, 0) AS north,
+    coalesce(east ** 2 + north ** 2 < 0.1, false) AS is_two_way
 FROM located
 LEFT JOIN headings('relation_calls') ON place = object
 LEFT JOIN (

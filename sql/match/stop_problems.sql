@@ -26,6 +26,10 @@ SELECT object, field, string_agg(DISTINCT id, ';' ORDER BY id) AS ids
 FROM (UNPIVOT (SELECT object, stop_id, stop_code FROM linked JOIN feed_stops USING (stop)) ON stop_id, stop_code INTO NAME field VALUE id)
 GROUP BY ALL;
 
+-- Unmatched, but too likely in OSM for anyone to add it again unseen.
+CREATE TABLE undecided AS
+SELECT DISTINCT stop FROM mapped ANTI JOIN linked USING (stop) WHERE probability > 0.3;
+
 CREATE TABLE stop_problems AS
 WITH pairs AS (
     SELECT linked.*, name_most, same_label, extent FROM linked JOIN compared USING (stop, object)
@@ -52,6 +56,7 @@ SELECT
 FROM feed_stops
 SEMI JOIN in_map USING (stop)
 ANTI JOIN linked USING (stop)
+ANTI JOIN undecided USING (stop)
 LEFT JOIN (SELECT left_id AS stop, min(distance) AS nearest FROM near GROUP BY ALL) USING (stop)
 LEFT JOIN main_tag ON true
 WHERE is_served
@@ -79,6 +84,9 @@ WHERE NOT same_label OR name_most < 0.5
 
 UNION ALL
 SELECT 'uncertain', 3, stop, object, 'The match may be wrong: its score is ' || score || '.', NULL FROM linked WHERE score < 0.8
+
+UNION ALL
+SELECT 'uncertain', 2, stop, NULL, 'OSM may have this stop, but no object is clearly it.', NULL FROM undecided
 
 UNION ALL
 SELECT 'wrong_id', 1, stop, object, string_agg(said, ' ' ORDER BY key),

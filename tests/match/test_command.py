@@ -19,6 +19,7 @@ def test_the_command_needs_nothing_else_and_its_report_opens_from_disk(waypost, 
         page, asked, complaints = browser.new_page(), [], []
         page.on("request", lambda request: asked.append(request.url.partition(":")[0]))
         page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
         page.goto((tmp_path / "new/out/report.html").as_uri())
         page.get_by_label("Type").select_option("wrong_id")
         expect(page.locator("#map")).to_have_attribute("data-points", "1", timeout=60_000)

@@ -161,7 +161,7 @@ def test_stops_share_a_pole_but_do_not_take_the_one_across_the_road(street):
     result = street.match()
     assert result.links == {"blue:1": 1, "red:9": 1, "east": 2}
     assert [result.rows[stop]["is_shared"] for stop in ("blue:1", "red:9")] == ["false", "true"]
-    assert result.of_type("missing_in_osm", "stop_id") == {("west",)}
+    assert {one["stop_id"] for one in result.problems if not one["osm"]} == {"west"}
 
 
 def test_a_route_that_lists_stop_positions_lacks_nothing(street):
@@ -207,3 +207,36 @@ def test_wrong_files_are_named(town, tmp_path):
     ):
         with pytest.raises(BadInputError, match=message):
             match_files(*files, PLAINLY)
+
+
+def test_a_shape_says_which_side_of_the_road_an_object_is_on(street):
+    for nth in range(8):
+        street.stop(f"east{nth}", 300 * nth, -7 - 20 * (nth == 4), f"Stop {nth}")
+        street.stop(f"west{nth}", 300 * nth, 7 - 20 * (nth == 4), f"Stop {nth}")
+        street.node(20 + nth, 300 * nth + 5, 8 - 16 * (nth == 4), f"Stop {nth}")
+    for side, step in (("east", 1), ("west", -1)):
+        street.trip("1", [f"{side}{nth}" for nth in range(8)][::step], shape=[(-100, 0), (2200, 0)][::step])
+    links = street.match().links
+    assert (links.get("east4"), links.get("west4")) == (24, None)
+
+
+def test_a_stop_among_equal_candidates_is_not_offered_as_a_new_node(street):
+    street.stop("a", 0)
+    for node in range(1, 6):
+        street.node(node, 5)
+    result = street.match()
+    assert (result.links, result.of_type("uncertain", "stop_id", "fix")) == ({}, {("a", None)})
+    assert result.of_type("missing_in_osm") == set()
+
+
+def test_both_directions_share_a_station_but_a_crowd_does_not_share_a_pole(street):
+    for stop, north in (("up", 5), ("down", -5)):
+        street.stop(stop, 0, north)
+    street.stop("far", 5000)
+    street.trip("S", ["up", "far"], route_type=2)
+    street.trip("S", ["far", "down"], route_type=2)
+    street.node(1, 4, highway="", railway="station")
+    for bay in range(20):
+        street.stop(bay, 2000 + 3 * bay, platform_code=bay)
+    street.node(2, 2000, local_ref="0")
+    assert street.match().links == {"up": 1, "down": 1, "0": 2}

@@ -40,7 +40,7 @@ class Street:
 
     def __init__(self, folder, origin=(60.0, 24.0)):
         self.folder, self.origin = folder, Point(*origin)
-        self.stops, self.routes, self.trips, self.calls, self.osm = [], [], [], [], []
+        self.stops, self.routes, self.trips, self.calls, self.shapes, self.osm = [], [], [], [], [], []
 
     def at(self, east, north):
         moved = self.origin.moved(north, east)
@@ -60,10 +60,14 @@ class Street:
         nodes = "".join(f'<nd ref="{one}"/>' for one in ids)
         self.osm.append(f'<way id="{way_id}" version="4">{nodes}{tags_xml(tags)}</way>')
 
-    def trip(self, line, stop_ids, route_type=3):
+    def trip(self, line, stop_ids, route_type=3, shape=()):
         trip = len(self.trips)
         self.routes.append({"route_id": f"R{line}", "route_short_name": line, "route_type": route_type})
-        self.trips.append({"trip_id": trip, "route_id": f"R{line}"})
+        self.trips.append({"trip_id": trip, "route_id": f"R{line}", "shape_id": trip})
+        for nth, at in enumerate(self.at(*point) for point in shape):
+            self.shapes.append(
+                {"shape_id": trip, "shape_pt_lat": at.lat, "shape_pt_lon": at.lon, "shape_pt_sequence": nth}
+            )
         self.calls += [{"trip_id": trip, "stop_id": stop, "stop_sequence": nth} for nth, stop in enumerate(stop_ids)]
 
     def relation(self, relation_id, line, nodes, **tags):
@@ -74,7 +78,7 @@ class Street:
     def match(self, **options):
         feed, osm = self.folder / "gtfs.zip", self.folder / "osm.xml"
         timetable = {"routes": self.routes, "trips": self.trips, "stop_times": self.calls} if self.trips else {}
-        write_tables(feed, stops=self.stops, **timetable)
+        write_tables(feed, stops=self.stops, shapes=self.shapes, **timetable)
         write_osm_xml(self.osm, osm)
         return Result(feed, osm, **options)
 

@@ -10,7 +10,10 @@ _FILES = {
         "routes",
         Columns(("route_id", "route_type"), ("agency_id", "route_short_name", "route_long_name", "route_desc")),
     ),
-    "trips": ("trips", Columns(("trip_id", "route_id"), ("direction_id", "trip_headsign", "trip_short_name"))),
+    "trips": (
+        "trips",
+        Columns(("trip_id", "route_id"), ("direction_id", "trip_headsign", "trip_short_name", "shape_id")),
+    ),
     "stop_times": ("calls", Columns(("trip_id", "stop_id", "stop_sequence"))),
 }
 

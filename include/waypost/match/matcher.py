@@ -50,6 +50,7 @@ def link_stops(duck: Duck, weights: Weights, verdicts: Verdicts = ()) -> None:
     probability = contest.probabilities(odds, sharing)
     chosen = contest.choose(probability)
     duck.create("chosen", pa.table({"pair": chosen, "probability": probability[chosen]}))
+    duck.create("mapped", pa.table({"stop": contest.stop, "probability": contest.over_stop(probability)}))
     duck.run("match/matches")
 
 

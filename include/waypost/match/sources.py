@@ -17,6 +17,7 @@ _STOPS = Columns(
     ("stop_id", "stop_lat", "stop_lon"),
     ("stop_name", "stop_code", "stop_desc", "location_type", "parent_station", "platform_code"),
 )
+_SHAPES = Columns(("shape_id", "shape_pt_lat", "shape_pt_lon", "shape_pt_sequence"))
 _SELECTION = Selection(
     node_keys=("public_transport", "railway", "highway", "amenity", "aerialway"),
     way_keys=("public_transport", "railway", "aerialway"),
@@ -30,6 +31,8 @@ def read_feed(duck: Duck, path: Path, reading: Reading) -> Facts:
         require_files(feed.files, [("stops.txt",)])
         read_file(duck, feed, "stops", _STOPS, "match/feed_stops")
         counts = read_patterns(duck, feed)
+        duck.run("match/stop_shapes")
+        read_file(duck, feed, "shapes", _SHAPES, "match/shapes")
     duck.run("match/feed")
     return {"counts": {what: counts[what] for what in ("stops", "routes")}}
 

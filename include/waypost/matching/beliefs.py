@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 
 _ROUNDS = 8
 # A link needs this probability that its stop is mapped at all, and this part of it.
-_LEAST_MAPPED = 0.65
+_LEAST_MAPPED = 0.6
 _LEAST_PART = 0.3
 _LEAST_TO_SHARE = 0.8
 

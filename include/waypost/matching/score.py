@@ -28,8 +28,8 @@ def gather_evidence(duck: Duck, weights: Weights, kerb: int = 0) -> None:
     """Create `evidence`, with `log_odds` for each of `score_pairs` (stop, object, distance).
 
     A source gives `score_stops` (stop, name, label) and `score_objects` (object, names, labels, kind, extent). Both
-    have lat, lon, modes, lines, and the direction of travel as east and north. `kerb` is 1 where traffic keeps left,
-    and -1 where it keeps right.
+    have lat, lon, modes, lines, and the direction of travel as east and north. A stop also has its road's direction
+    and its place `left_of_road`, if known. `kerb` is 1 where traffic keeps left, and -1 where it keeps right.
     """
     duck.run("matching/name_pairs")
     names = duck.arrow("FROM paired_names")

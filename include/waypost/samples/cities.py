@@ -33,6 +33,12 @@ class City:
             self.duck.execute(f"DELETE FROM {table} WHERE object IN (SELECT unnest(?))", sorted(gone))
         self.truth = {stop: objects - gone for stop, objects in self.truth.items()}
 
+    def forget_routes(self) -> None:
+        """Of the map, as in the many cities where nobody has drawn them."""
+        self.duck.execute(
+            "DELETE FROM osm_calls; UPDATE objects SET lines = [], east = 0, north = 0, is_two_way = false"
+        )
+
     def links(self, weights: Weights) -> Links:
         matcher.link_stops(self.duck, weights)
         return dict(self.duck.execute("SELECT stop, object FROM linked"))

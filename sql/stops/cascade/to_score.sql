@@ -1,6 +1,7 @@
 -- ATLAS as a source of the shared score. Its lines are route tokens, which have a direction.
 CREATE VIEW score_stops AS
-SELECT platform AS stop, lat, lon, name, label, seekers.modes, coalesce(tokens, []) AS lines, 0 AS east, 0 AS north
+SELECT platform AS stop, lat, lon, name, label, seekers.modes, coalesce(tokens, []) AS lines, 0 AS east, 0 AS north,
+    NULL::DOUBLE AS road_east, NULL::DOUBLE AS road_north, NULL::DOUBLE AS left_of_road
 FROM seekers
 LEFT JOIN platform_evidence ON representative = platform;
 

@@ -5,7 +5,7 @@ const TILE_PIXELS = 512;
 
 export class ProblemMap {
   points = {};
-  border = [];
+  lines = [];
   ends = [];
   view = { center: { lon: 0, lat: 0 }, zoom: 1 };
   moves = 0;
@@ -28,8 +28,8 @@ export class ProblemMap {
     return this.draw();
   }
 
-  showBorder({ type, coordinates }) {
-    this.border = (type === "LineString" ? [coordinates] : coordinates).flatMap((line) => [...line, [null, null]]);
+  showLines({ type, coordinates }) {
+    this.lines = (type === "LineString" ? [coordinates] : coordinates).flatMap((line) => [...line, [null, null]]);
     return this.draw();
   }
 
@@ -61,7 +61,7 @@ export class ProblemMap {
     const line = (points, more) => ({ lon: points.map(([lon]) => lon), lat: points.map(([, lat]) => lat), ...more });
     const ink = this.colour("text");
     return [
-      line(this.border, { mode: "lines", hoverinfo: "skip", line: { width: 1, color: this.colour("muted") } }),
+      line(this.lines, { mode: "lines", hoverinfo: "skip", line: { width: 1, color: this.colour("muted") } }),
       line(this.ends, {
         mode: this.ends.length > 1 ? "lines+markers" : "markers",
         hoverinfo: "text",

@@ -77,4 +77,4 @@ entry.addEventListener("click", async (event) => {
 if (String(chosen()) !== location.search.slice(1)) showList(0);
 pointDownloads();
 showPoints();
-load("border", "border", {}, (json) => map.showBorder(JSON.parse(json)));
+load("border", "border", {}, (json) => map.showLines(JSON.parse(json)));

@@ -48,4 +48,6 @@ function filter() {
 filters.onsubmit = (event) => event.preventDefault();
 filters.oninput = filter;
 more.onclick = listMore;
+const links = rows.filter((row) => row.type === "match").map((row) => [[row.lon, row.lat], [row.osmLon, row.osmLat]]);
+map.showLines({ type: "MultiLineString", coordinates: links });
 filter();

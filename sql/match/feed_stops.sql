@@ -25,4 +25,6 @@ FROM all_stops AS own
 LEFT JOIN all_stops AS parent ON parent.stop_id = own.parent_station
 WHERE own.location_type = 0 AND own.lat IS NOT NULL AND own.lon IS NOT NULL AND (own.lat, own.lon) <> (0, 0);
 
+CREATE TABLE unplaced_stops AS SELECT stop_id FROM all_stops ANTI JOIN gtfs_stops USING (stop_id) WHERE location_type = 0;
+
 SELECT reject('The GTFS feed has no stop with a position.') WHERE NOT EXISTS (FROM gtfs_stops);

@@ -32,7 +32,8 @@ SELECT DISTINCT stop FROM mapped ANTI JOIN linked USING (stop) WHERE probability
 
 CREATE TABLE stop_problems AS
 WITH pairs AS (
-    SELECT linked.*, name_most, same_label, extent FROM linked JOIN compared USING (stop, object)
+    SELECT linked.*, name_most, same_label, CASE kind WHEN 'station' THEN extent + 100 ELSE extent END AS extent
+    FROM linked JOIN compared USING (stop, object)
 ), wrong_ids AS (
     SELECT object, key, ids, key || '=' || text || ' is not the id of this stop' || coalesce(', which is ' || ids, '') || '.' AS said
     FROM own_ids

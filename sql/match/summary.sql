@@ -1,6 +1,7 @@
 SELECT
     (SELECT count(*) FROM feed_stops) AS stops,
     (SELECT count(*) FROM feed_stops ANTI JOIN in_map USING (stop)) AS stops_beyond_map,
+    (SELECT count(*) FROM unplaced_stops) AS stops_without_position,
     count(*) AS matched,
     percent(matched, (SELECT count(*) FROM feed_stops)) AS match_rate_percent,
     count(*) FILTER (method = 'id') AS by_id,

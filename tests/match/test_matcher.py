@@ -9,6 +9,7 @@ import pytest
 from support.matched import Result, Street
 from waypost.errors import BadInputError
 from waypost.match.files import match_files
+from waypost.match.matcher import warnings
 from waypost.tabular.text import PLAINLY
 
 
@@ -180,6 +181,15 @@ def test_across_the_date_line(tmp_path):
     street.stop("a", -4)
     street.node(1, 4)
     assert street.match().rows["a"]["distance_m"] == "8"
+
+
+def test_stops_that_cannot_be_judged_are_counted_in_warnings(street):
+    for stop, east in (("a", 0), ("far", 9000)):
+        street.stop(stop, east)
+    street.stops.append({"stop_id": "nowhere", "stop_lat": 0, "stop_lon": 0})
+    street.node(1, 4)
+    result = street.match()
+    assert (list(warnings(result.summary)), result.problems) == (["stops_beyond_map", "stops_without_position"], [])
 
 
 def test_text_stays_text(street):

@@ -34,8 +34,11 @@ def warnings(summary: Facts) -> dict[str, str]:
     """By their codes."""
     if not summary["matched"]:
         return {"no_match": "No stop is matched. Do the feed and OSM cover the same area?"}
-    beyond = summary["stops_beyond_map"]
-    return {"beyond_map": f"Stops beyond the OSM data, which are not listed as missing: {beyond:,}."} if beyond else {}
+    left_out = {
+        "stops_beyond_map": "Stops beyond the OSM data, which are not listed as missing",
+        "stops_without_position": "Stops without a position, which are left out",
+    }
+    return {code: f"{text}: {summary[code]:,}." for code, text in left_out.items() if summary[code]}
 
 
 def link_stops(duck: Duck, weights: Weights, verdicts: Verdicts = ()) -> None:

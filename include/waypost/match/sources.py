@@ -10,7 +10,7 @@ from waypost.store.duck import Duck
 from waypost.tabular.csv_table import Columns
 from waypost.tabular.text import Reading
 
-FEED_TABLES = ("feed_stops", "feed_routes", "feed_patterns")
+FEED_TABLES = ("feed_stops", "unplaced_stops", "feed_routes", "feed_patterns")
 OSM_TABLES = ("objects", "osm_ids", "osm_routes", "osm_calls")
 
 _STOPS = Columns(

@@ -38,6 +38,7 @@ bench: setup
 	$(BIN)/python benchmarks/match.py
 	$(BIN)/python benchmarks/fingerprint.py
 	$(BIN)/python benchmarks/schedule.py
+	$(BIN)/python benchmarks/timetables.py
 	$(BIN)/python benchmarks/host.py
 	$(BIN)/python benchmarks/derived.py --places 200000 --embeddings Xenova/all-MiniLM-L6-v2
 	$(BIN)/python benchmarks/layouts.py country
@@ -52,6 +53,7 @@ bench-large: setup
 	$(BIN)/python benchmarks/stops.py --scale 10
 	$(BIN)/python benchmarks/layouts.py planet
 	$(BIN)/python benchmarks/schedule.py --stop-times 5000000
+	$(BIN)/python benchmarks/timetables.py --stop-times 27000000 --no-diffs
 	$(BIN)/python benchmarks/console.py --scale 10
 	$(BIN)/python benchmarks/crowds.py --size 50000
 

@@ -12,6 +12,7 @@ from waypost.review.reviewed import Reviewed
 from waypost.stops.dataset import Stops
 from waypost.store.digests import Payload
 from waypost.tabular.text import Reading
+from waypost.timetables.dataset import Timetable
 
 if TYPE_CHECKING:
     from waypost.registry.context import Registry
@@ -23,6 +24,7 @@ KINDS: tuple[type[Dataset], ...] = (
     SchedulePipeline,
     RealtimePipeline,
     Match,
+    Timetable,
 )
 
 

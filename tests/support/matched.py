@@ -101,7 +101,7 @@ class MatchJob:
     def run(self, fetch=False):
         """`published`, or why nothing was."""
         with self.registry() as registry:
-            runs.fetch_inputs(registry, self.dataset, fetch)
+            self.dataset.fetch_inputs(registry, fetch)
         if isinstance(planned := runs.plan(self.connection, self.dataset, "test"), Idle):
             return planned.reason
         runs.build_and_publish(Draft(self.database, self.home, planned.id), self.dataset)

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -14,6 +14,7 @@ from waypost.cli.base import AS_JSON, ENCODING, keep_pandas_out, opened_deployme
 from waypost.paths import Home, config_path
 
 if TYPE_CHECKING:
+    from waypost.registry.context import Registry
     from waypost.store.database import Connection
 
 
@@ -37,15 +38,16 @@ def push(key: str, file: BinaryIO, encoding: str | None, as_json: bool) -> None:
     # Other assets, such as a border, may need it.
     if config.asset(key).format:
         keep_pandas_out()
-    from waypost.datasets import check_input
     from waypost.registry import versioning
-    from waypost.registry.context import registry_on
 
-    with _store() as (connection, home), registry_on(connection, home, config, check_input) as registry:
-        answer = versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""), encoding=encoding)
+    with opened_registry() as registry:
+        show_push(versioning.push(registry, key, iter(lambda: file.read(1 << 20), b""), encoding=encoding), as_json)
+
+
+def show_push(answer: dict[str, Any], as_json: bool) -> None:
     for warning in answer["warnings"]:
         click.echo(f"Warning: {warning}", err=True)
-    plain = f"{key}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
+    plain = f"{answer['asset']}: {'new' if answer['new'] else 'unchanged'} (version {answer['version']})"
     click.echo(json.dumps(answer) if as_json else "\n".join([plain, *answer.get("summary", ())]))
 
 
@@ -60,7 +62,11 @@ def versions(key: str, limit: int, as_json: bool) -> None:
     with _store() as (connection, _):
         catalog.find_version(connection, key)
         found = [version.described() for version in catalog.recent_versions(connection, key, limit)]
-    lines = ("{version:>8}  {created_at}  {size:>15,} bytes  {digest:.16}".format(**version) for version in found)
+    lines = (
+        "{version:>8}  {created_at}  {size:>15,} bytes  {digest:.16}".format(**version)
+        + ("  promoted from {asset}@{version} by {by}".format(**version["promoted"]) if version["promoted"] else "")
+        for version in found
+    )
     click.echo(json.dumps(found, indent=2, ensure_ascii=False) if as_json else "\n".join(lines))
 
 
@@ -91,6 +97,17 @@ def adopt_blobs() -> None:
     """Tie the stored blobs to this database, when their own is gone for good."""
     with _store(adopt=True):
         click.echo("The blobs belong to this database. Those that it does not name go after their grace period.")
+
+
+@contextmanager
+def opened_registry() -> Iterator["Registry"]:
+    from waypost.config import load_config
+    from waypost.datasets import check_input
+    from waypost.registry.context import registry_on
+
+    config = load_config(config_path())
+    with _store() as (connection, home), registry_on(connection, home, config, check_input) as registry:
+        yield registry
 
 
 @contextmanager

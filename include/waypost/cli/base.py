@@ -1,5 +1,6 @@
 """The command group, and what its commands share."""
 
+import getpass
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 PASSES_ON = {"ignore_unknown_options": True}
 AS_JSON = click.option("--json", "as_json", is_flag=True, help="For programs.")
+AUTHOR = click.option("--author", default=getpass.getuser, metavar="NAME", help="By default, your login name.")
 ENCODING = click.option(
     "--encoding", type=known_encoding, metavar="NAME", help="Of text that is not UTF-8, such as cp1252."
 )

@@ -1,6 +1,5 @@
 """The commands that match a feed to OSM, and that decide on matches and problems."""
 
-import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
-from waypost.cli.base import ENCODING, keep_pandas_out, waypost
+from waypost.cli.base import AUTHOR, ENCODING, keep_pandas_out, waypost
 from waypost.cli.datasets import DATASET, opened_dataset
 from waypost.cli.feeds import FEED, FEED_PATH
 from waypost.stats.values import shown
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from waypost.review.reviewed import Reviewed
     from waypost.store.database import Connection
 
-_AUTHOR = click.option("--author", default=getpass.getuser, metavar="NAME", help="By default, your login name.")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -54,7 +52,7 @@ def match(feed: Path, osm: Path, folder: Path, feed_path: str | None, encoding: 
 @click.argument("subject", metavar="STOP|PROBLEM")
 @click.argument("osm", required=False)
 @click.option("--note", default="")
-@_AUTHOR
+@AUTHOR
 def decide(name: str, verdict: str, subject: str, osm: str | None, note: str, author: str) -> None:
     """Decide on a match or a problem.
 
@@ -95,7 +93,7 @@ def list_(name: str) -> None:
 @decisions_group.command()
 @DATASET
 @click.argument("decision", type=click.IntRange(1, 2**62))
-@_AUTHOR
+@AUTHOR
 def undo(name: str, decision: int, author: str) -> None:
     """Take one back, by its number."""
     from waypost.review import decisions

@@ -88,6 +88,8 @@ def up(port: int) -> None:
 @click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="Run for a past day, as a backfill would.")
 def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
     """Run a DAG once and show its progress. Exits with 1 if it fails, or its result is held."""
+    from waypost.config import load_config
+    from waypost.config.wiring import output_key
     from waypost.local.runner import RunRequest, run_dag
 
     if day and day.date() >= clock.today():
@@ -97,6 +99,9 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
         if not run_dag(deployment, request, click.echo):
             raise RefusedError(f"{dag_id} failed.")
     click.echo(f"{dag_id} succeeded.")
+    name = dag_id.removeprefix("feed_")
+    if name != dag_id and (pipeline := load_config(config_path()).pipelines.get(name)) and pipeline.kind == "schedule":
+        click.echo(f"To get the zip: waypost get {output_key(name)} -o {name}.zip")
 
 
 @waypost.command(context_settings=PASSES_ON)

@@ -17,6 +17,7 @@ from waypost.config.jobs import (
     PlacesConfig,
     SchemaName,
     StopsConfig,
+    TimetableConfig,
 )
 from waypost.config.pipelines import PipelineConfig, PipelineName
 from waypost.config.wiring import Wiring
@@ -40,6 +41,7 @@ class Config(Section):
     pipelines: dict[PipelineName, PipelineConfig] = {}
     stops: StopsConfig = StopsConfig()
     matching: dict[SchemaName, MatchingConfig] = {}
+    timetables: dict[SchemaName, TimetableConfig] = {}
     places: PlacesConfig | None = None
     housekeeping: HousekeepingConfig = HousekeepingConfig()
     alerts: AlertsConfig = AlertsConfig()
@@ -47,7 +49,7 @@ class Config(Section):
 
     @cached_property
     def wiring(self) -> Wiring:
-        return Wiring(self.assets, self.pipelines, self.matching)
+        return Wiring(self.assets, self.pipelines, self.matching, self.timetables)
 
     def asset(self, key: str) -> AssetConfig:
         """An input or an output, with the defaults that its slots imply."""

@@ -1,4 +1,4 @@
-"""The sections `[stops]`, `[matching.<name>]`, `[places]`, `[housekeeping]`, `[alerts]` and `[console]`."""
+"""The sections `[stops]`, `[places]` and the others that are neither an asset nor a pipeline."""
 
 from typing import Annotated, Literal
 
@@ -32,9 +32,9 @@ class MatchingConfig(Section):
     gtfs: AssetKey
     osm: AssetKey
 
-    @property
-    def asset_keys(self) -> dict[str, str]:
-        return {"gtfs": self.gtfs, "osm": self.osm}
+
+class TimetableConfig(Section):
+    gtfs: AssetKey
 
 
 class PlacesConfig(Section):

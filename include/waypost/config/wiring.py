@@ -8,7 +8,7 @@ from posixpath import dirname
 from urllib.parse import urlsplit
 
 from waypost.config.assets import AssetConfig, Format
-from waypost.config.jobs import MatchingConfig
+from waypost.config.jobs import MatchingConfig, TimetableConfig
 from waypost.config.pipelines import FEED_TYPES, MIXED_SLOT, SLOT_FORMATS, PipelineConfig
 
 ID_MAP = "id_map"
@@ -45,6 +45,7 @@ class Wiring:
         assets: Mapping[str, AssetConfig],
         pipelines: Mapping[str, PipelineConfig],
         matching: Mapping[str, MatchingConfig],
+        timetables: Mapping[str, TimetableConfig],
     ) -> None:
         self.pipelines = pipelines
         self.producers: dict[str, str] = {}
@@ -60,14 +61,22 @@ class Wiring:
         self.assets |= {key: self._effective(key, asset) for key, asset in assets.items()}
         self.vendors = {name: self._vendors(name, pipeline) for name, pipeline in pipelines.items()}
         # The inputs of each dataset that is no pipeline, but runs when one of them changes.
-        self.followers: dict[str, list[str]] = {}
+        self.followers: dict[str, dict[str, str]] = {}
         # The feeds around which an Overpass source is queried.
         self.extents: dict[str, list[str]] = defaultdict(list)
         for name, section in matching.items():
-            self._follow(name, section, matching)
+            self._follow("matching", name, f"match_{name}", dict(section))
+            self._query_around(section)
+        for name, timetable in timetables.items():
+            self._follow("timetables", name, f"timetable_{name}", dict(timetable))
+            self.assets[timetable.gtfs] = self.assets[timetable.gtfs].model_copy(update={"format": "gtfs"})
 
     def outputs(self, pipeline: str) -> list[str]:
         return [key for key, producer in self.producers.items() if producer == pipeline]
+
+    def schedules_reading(self, key: str) -> list[str]:
+        names = dict.fromkeys(bound.pipeline for bound in self.listeners.get(key, ()))
+        return [name for name in names if self.pipelines[name].kind == "schedule"]
 
     def fleets(self, name: str) -> dict[str, str]:
         """For each realtime input, whose it is: by the schedule that it follows in a merge, or else by its folder."""
@@ -86,15 +95,17 @@ class Wiring:
         rivals = ([*keys, *pipeline.bound(MIXED_SLOT)] for keys in slots)
         return owners if any(len({owners[key] for key in keys}) > 1 for keys in rivals) else dict.fromkeys(owners, "")
 
-    def _follow(self, name: str, section: MatchingConfig, others: Mapping[str, MatchingConfig]) -> None:
-        if name.endswith("_store") and name.removesuffix("_store") in others:
-            raise ValueError(f"matching.{name}: that schema holds the tables of matching.{name.removesuffix('_store')}")
-        for role, key in section.asset_keys.items():
+    def _follow(self, kind: str, name: str, dataset: str, roles: dict[str, str]) -> None:
+        if name.endswith("_store"):
+            raise ValueError(f"{kind}.{name}: that schema holds the tables of {kind}.{name.removesuffix('_store')}")
+        for role, key in roles.items():
             if key not in self.assets:
-                raise ValueError(f"matching.{name}: {role} names {key}, which is not defined")
-            if self.assets[key].format not in (None, role) or section.gtfs == section.osm:
-                raise ValueError(f"matching.{name}: {key} cannot be its {role}")
-        self.followers[f"match_{name}"] = [section.gtfs, section.osm]
+                raise ValueError(f"{kind}.{name}: {role} names {key}, which is not defined")
+            if self.assets[key].format not in (None, role) or len({*roles.values()}) < len(roles):
+                raise ValueError(f"{kind}.{name}: {key} cannot be its {role}")
+        self.followers[dataset] = roles
+
+    def _query_around(self, section: MatchingConfig) -> None:
         osm = self.assets[section.osm]
         is_overpass = osm.is_remote and urlsplit(osm.url or "").path.rstrip("/").endswith("/interpreter")
         if is_overpass and "data=" not in (osm.url or "") and osm.overpass_query in (None, AROUND_FEEDS):

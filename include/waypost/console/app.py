@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from waypost.console import access, assets_api, datasets_api, decisions_api, files, metrics, places_api
-from waypost.console.pages import manual, matching, overview, places, problems, registry, stops
+from waypost.console.pages import changes, manual, matching, overview, places, problems, registry, stops, timetables
 from waypost.console.rendering import error_page
 from waypost.errors import BadInputError, BusyError, NoVersionError, TooLargeError, UnreachableError, WaypostError
 
@@ -25,6 +25,8 @@ for _routes in (
     problems,
     places,
     registry,
+    changes,
+    timetables,
     manual,
     files,
     datasets_api,

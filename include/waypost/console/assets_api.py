@@ -11,7 +11,7 @@ from waypost.console import access, resources
 from waypost.errors import RefusedError
 from waypost.lifecycle.generations import held_output
 from waypost.paths import Home
-from waypost.registry import catalog, versioning
+from waypost.registry import catalog, promoting, versioning
 from waypost.store.blobs import Blobs
 
 router = APIRouter(prefix="/api/assets")
@@ -28,6 +28,14 @@ _FILE_TYPES = {
 def push(key: str, request: Request, response: Response, encoding: str | None = None) -> dict[str, Any]:
     if key not in resources.config().wiring.assets:
         raise HTTPException(404, f"There is no asset {key}.")
+    with resources.registry() as registry:
+        answer = versioning.push(registry, key, *body_of(request), encoding)
+    response.status_code = 201 if answer["new"] else 200
+    return answer
+
+
+def body_of(request: Request) -> tuple[Iterator[bytes], int]:
+    """Its chunks, and its declared size."""
     if request.headers.get("Content-Type", "").startswith("multipart/"):
         raise HTTPException(415, "Send the file as the raw body, not as a form.")
     stream = request.stream()
@@ -39,10 +47,16 @@ def push(key: str, request: Request, response: Response, encoding: str | None = 
         while (chunk := from_thread.run(next_chunk)) is not None:
             yield chunk
 
+    return chunks(), int(request.headers.get("Content-Length", 0))
+
+
+@router.post("/{key:path}/promote", dependencies=[Depends(access.may_push)])
+def promote(key: str, to: str, user: access.User, response: Response, version: int | None = None) -> dict[str, Any]:
     with resources.registry() as registry:
-        answer = versioning.push(registry, key, chunks(), int(request.headers.get("Content-Length", 0)), encoding)
+        answer = promoting.promote(registry, key, to, version, user.get_name())
     response.status_code = 201 if answer["new"] else 200
-    return answer
+    said = "is now" if answer["new"] else "was already"
+    return answer | {"detail": f"Version {answer['promoted']['version']} of {key} {said} the latest of {to}."}
 
 
 @router.get("/{key:path}/versions", dependencies=[Depends(access.may_read)])

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from waypost import clock
+from waypost.diffs import wording
 from waypost.stats.stops_sections import PRIORITIES, PROBLEM_TYPES
 from waypost.stats.values import DASH, in_words, shown
 
@@ -32,4 +33,4 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.filters |= {"shown": shown, "in_words": in_words, "ago": ago}
-templates.globals |= {"PRIORITIES": PRIORITIES, "PROBLEM_TYPES": PROBLEM_TYPES}
+templates.globals |= {"wording": wording, "PRIORITIES": PRIORITIES, "PROBLEM_TYPES": PROBLEM_TYPES}

@@ -10,10 +10,10 @@ from pydantic import Field
 from waypost import clock
 from waypost.config import Config
 from waypost.config.wiring import dag_id, output_key
-from waypost.feeds.profiles import TOLERANCES, measures_of
 from waypost.lifecycle.checks import Measure
 from waypost.lifecycle.dataset import Dataset, Document, Gauges, Options
 from waypost.lifecycle.generations import Generation, Head
+from waypost.lifecycle.profiles import TOLERANCES, measures_of
 from waypost.lifecycle.runs import Key, Run, State
 from waypost.paths import Home
 from waypost.registry import catalog, pipeline_runs, windows
@@ -84,7 +84,8 @@ class Pipeline(Dataset):
 
     def describe(self, details: Document) -> list[str]:
         waiting = [f"Waiting for {', '.join(details['waiting_for'])}."] * bool(details["waiting_for"])
-        return waiting + ["A run is due."] * details["window_open"]
+        changes = details["last_run"] and details["last_run"]["report"].get("changes")
+        return waiting + ["A run is due."] * details["window_open"] + [f"Its last run: {changes}"] * bool(changes)
 
     def gauges(self, put: Gauges, connection: Connection, details: Document | None, stats: Document) -> None:
         name, last = self.pipeline, details and details["last_run"]

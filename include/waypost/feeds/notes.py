@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from waypost.feeds.profiles import Profile
 from waypost.lifecycle.checks import Finding
+from waypost.lifecycle.profiles import Profile
 
 _EXAMPLES = 20
 

@@ -1,45 +1,37 @@
 """One run of a schedule pipeline: choosing its inputs, then building and concluding."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from waypost.config.wiring import ID_MAP, output_key
+from waypost.diffs.wording import headline
 from waypost.errors import RefusedError
+from waypost.feeds import changes
 from waypost.feeds.dataset import SchedulePipeline
 from waypost.feeds.notes import Notes
-from waypost.feeds.profiles import Profile, shifts
 from waypost.feeds.schedule import ScheduleBuilder
 from waypost.gtfs.reader import open_feed
 from waypost.gtfs.service import service_days
 from waypost.lifecycle import generations, planning, publishing
 from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import SETTINGS, Idle, Source
+from waypost.lifecycle.profiles import Profile, shifts
 from waypost.registry import catalog, pipeline_runs, windows
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.registry.pipeline_runs import PipelineRun
 from waypost.store.database import Connection
 from waypost.store.digests import Payload, digest_of, fingerprint
-from waypost.store.duck import duck_session
+from waypost.store.duck import Duck, duck_session
 
 
 def plan(connection: Connection, feed: SchedulePipeline, run_id: str) -> Generation | Idle:
     run = replace(pipeline_runs.read_slots(connection, feed.config, feed.pipeline), dag_run_id=run_id)
     pipeline_runs.require_ready(feed.config, run)
-    versions = catalog.get_versions(
-        connection, [version for slot in run.slots for version in run.versions(slot).values()]
-    )
-    latest = {
-        one.asset: Source(
-            asset=one.asset,
-            version=one.id,
-            digest=one.digest,
-            fingerprint=one.facts.get("fingerprint"),
-            reading=one.reading(feed.config.asset(one.asset)),
-        )
-        for one in versions
-    }
+    latest = {key: Source.of(one, feed.config.asset(key)) for key, one in _versions_of(connection, run).items()}
     with connection.transaction():
         intent = planning.follow(connection, feed.name, latest, {SETTINGS: _settings(feed)})
         chosen = {key: source.version for key, source in intent.sources.items()}
@@ -74,8 +66,60 @@ def build_and_publish(
         except RefusedError as error:
             pipeline_runs.fail(connection, run, str(error), notes.report)
             raise
+    # Afterwards, so that publishing does not wait for it.
+    if pipeline_runs.changes_of(connection, generation.plan["run"]) is None and (
+        found := changes.of_generation(registry, connection, feed.pipeline, generation_id)
+    ):
+        pipeline_runs.keep_changes(connection, generation.plan["run"], found, headline(found))
     publishing.require_published(connection, generation_id)
     return pipeline_runs.get(connection, generation.plan["run"]).outputs
+
+
+def build(
+    registry: Registry,
+    connection: Connection,
+    feed: SchedulePipeline,
+    duck: Duck,
+    notes: Notes,
+    served: Generation | None,
+    sources: dict[str, Any],
+    versions: Mapping[str, Version],
+) -> tuple[dict[str, Any], list[Payload]]:
+    """The record of a result, and its files in the session's scratch folder. The zip is the first."""
+    builder, bound = (
+        ScheduleBuilder(registry, connection, feed.pipeline, versions, duck, notes),
+        feed.config.pipelines[feed.pipeline].bound("schedule"),
+    )
+    served_sources = served.record["sources"].values() if served else ()
+    served_feeds = catalog.get_versions(
+        connection, [one["version"] for one in served_sources if one["asset"] in bound or one["fingerprint"]]
+    )
+    built = builder.build(served_feeds)
+    files = {output_key(feed.pipeline): built.feed, output_key(feed.pipeline, ID_MAP): built.id_map}
+    outputs, ledger = (
+        {key: Payload.of(path) for key, path in files.items()},
+        Payload.of(built.ledger) if built.ledger else None,
+    )
+    with open_feed(built.feed) as opened:
+        service = service_days(opened)
+    for key, before in _served_profiles(builder, served, served_feeds).items():
+        notes.findings += shifts(key, notes.profiles[key], before)
+    record = {
+        "sources": sources,
+        "settings": _settings(feed),
+        "outputs": {key: {"digest": payload.digest, "size": payload.size} for key, payload in outputs.items()},
+        "service": service,
+        "ledger": ledger and ledger.digest,
+        "vendors": built.vendors,
+        "profiles": notes.profiles,
+        "report": notes.report,
+    }
+    return record, [*outputs.values(), *filter(None, [ledger])]
+
+
+def _versions_of(connection: Connection, run: PipelineRun) -> dict[str, Version]:
+    ids = {key: version for slot in run.slots for key, version in run.versions(slot).items()}
+    return {key: catalog.get_version(connection, version) for key, version in ids.items()}
 
 
 def _conclude(
@@ -90,35 +134,11 @@ def _conclude(
         raise RefusedError("The pipeline's settings changed meanwhile. Clear take_snapshot with its downstream tasks.")
     served = generations.get(connection, generation.predecessor) if generation.predecessor else None
     with duck_session(registry.home) as duck:
-        builder = ScheduleBuilder(registry, connection, run, duck, notes)
-        sources = served.record["sources"].values() if served else ()
-        served_feeds = catalog.get_versions(
-            connection,
-            [one["version"] for one in sources if one["asset"] in run.slots["schedule"] or one["fingerprint"]],
-        )
-        built = builder.build(served_feeds)
-        files = {output_key(feed.pipeline): built.feed, output_key(feed.pipeline, ID_MAP): built.id_map}
-        outputs, ledger = (
-            {key: Payload.of(path) for key, path in files.items()},
-            Payload.of(built.ledger) if built.ledger else None,
-        )
-        with open_feed(built.feed) as opened:
-            service = service_days(opened)
-        record = {
-            "sources": generation.plan["sources"],
-            "settings": generation.inputs[SETTINGS],
-            "outputs": {key: {"digest": payload.digest, "size": payload.size} for key, payload in outputs.items()},
-            "service": service,
-            "ledger": ledger and ledger.digest,
-            "vendors": built.vendors,
-            "profiles": notes.profiles,
-            "report": notes.report,
-        }
-        for key, before in _served_profiles(builder, served, served_feeds).items():
-            notes.findings += shifts(key, notes.profiles[key], before)
+        versions = _versions_of(connection, run)
+        record, payloads = build(registry, connection, feed, duck, notes, served, generation.plan["sources"], versions)
         with connection.transaction():
             head = generations.head(connection, feed.name, lock=True).generation
-            for payload in filter(None, [*outputs.values(), ledger]):
+            for payload in payloads:
                 registry.keep_blob(connection, payload)
             pipeline_runs.finish(connection, replace(run, state="held", report=notes.report, error=None))
             if head and (head.inputs, head.record["outputs"]) == (generation.inputs, record["outputs"]):

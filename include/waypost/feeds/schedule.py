@@ -1,7 +1,7 @@
 """Building a schedule: merge, correct, remove, the user's steps, and the checks."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -14,7 +14,6 @@ from waypost.feeds import integrity, merge, naming
 from waypost.feeds.corrections import apply_overrides
 from waypost.feeds.naming import Vendor
 from waypost.feeds.notes import Notes
-from waypost.feeds.profiles import profile_of
 from waypost.feeds.removal import remove
 from waypost.feeds.table_steps import run_on_tables
 from waypost.feeds.tables import FeedTables
@@ -25,9 +24,9 @@ from waypost.gtfs.reader import open_feed
 from waypost.gtfs.service import service_days
 from waypost.gtfs.writer import write_zip
 from waypost.lifecycle.checks import Finding
+from waypost.lifecycle.profiles import profile_of
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
-from waypost.registry.pipeline_runs import PipelineRun, all_slot_files, slot_versions
 from waypost.store.database import Connection, scalar
 from waypost.store.duck import Duck, literal
 
@@ -49,7 +48,9 @@ class Built:
 class ScheduleBuilder:
     registry: Registry
     connection: Connection
-    run: PipelineRun
+    name: str
+    # By asset. An optional one may have none.
+    versions: Mapping[str, Version]
     duck: Duck
     notes: Notes
     # The zips stay open, since what nothing changes is copied from them.
@@ -57,7 +58,7 @@ class ScheduleBuilder:
 
     @property
     def pipeline(self) -> PipelineConfig:
-        return self.registry.config.pipelines[self.run.pipeline]
+        return self.registry.config.pipelines[self.name]
 
     def build(self, served_feeds: Sequence[Version]) -> Built:
         """`served_feeds` are those that the served output was built from."""
@@ -75,7 +76,9 @@ class ScheduleBuilder:
             self._correct(tables)
             id_map = _write_id_map(tables, list(sources))
             if pipeline.steps:
-                slots = all_slot_files(self.registry, self.connection, self.run)
+                slots = {
+                    slot: [self.registry.file_of(one)[0] for one in self._versions(slot)] for slot in pipeline.slots
+                }
                 notes.report["steps"] = run_on_tables(pipeline, slots, tables)
 
             errors, warnings = integrity.check(tables)
@@ -115,7 +118,7 @@ class ScheduleBuilder:
                 service = version.facts["service"] if "service" in version.facts else service_days(feed)
             except BadInputError as error:
                 raise BadInputError(f"{version.asset}: {error}") from None
-            notes.profiles[version.asset] = profile_of(tables, service)
+            notes.profiles[version.asset] = profile_of(duck.rows(tables.sql("lifecycle/profile"))[0], service)
         tables.duck = self.duck
         return tables
 
@@ -135,14 +138,12 @@ class ScheduleBuilder:
         return {version.asset: tables for version, tables in zip(feeds, loaded, strict=True)}
 
     def _versions(self, slot: str) -> list[Version]:
-        return slot_versions(self.connection, self.registry.config, self.run, slot)
+        return [self.versions[key] for key in self.pipeline.bound(slot) if key in self.versions]
 
     def _merge(self, sources: dict[str, FeedTables], served_feeds: Sequence[Version]) -> list[Vendor]:
         """A feed that is left alone goes on with the ids that it had in the merge."""
         config, duck = self.registry.config, self.duck
-        ledger = scalar(
-            self.connection, "SELECT digest FROM waypost.id_ledgers WHERE pipeline = %s", (self.run.pipeline,)
-        )
+        ledger = scalar(self.connection, "SELECT digest FROM waypost.id_ledgers WHERE pipeline = %s", (self.name,))
         former_keys = {key: former for key in sources if (former := config.asset(key).formerly)}
         if ledger and self.registry.blobs.is_intact(ledger):
             naming.read_ledger(duck, self.registry.blobs.intact_path(ledger, "the ledger of ids"), former_keys)

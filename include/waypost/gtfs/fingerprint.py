@@ -2,9 +2,9 @@
 
 import json
 from collections import deque
+from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,14 +59,14 @@ def fingerprint_feed(feed: Feed, spec_only: bool = False) -> Fingerprint:
             try:
                 with feed.table(name) as table:
                     if table is None:
-                        parts[name] = None if feed.is_blank(name) else _whole_file(feed, name)
+                        parts[name] = None if feed.is_blank(name) else whole_file(feed, name)
                         continue
-                    defaults = _defaults(name, sums.get("routes.txt"))
+                    defaults = defaults_of(name, sums["routes.txt"].filled if "routes.txt" in sums else None)
                     total = sums[name] = _sum_table(pool, name, table, defaults, spec_only)
             except BadInputError as error:
                 warnings.append(f"{error} Its bytes were hashed instead.")
                 faults.append(str(error))
-                parts[name] = _raw(feed, name)
+                parts[name] = f"raw:{feed.digest(name)}"
                 continue
             if SURPLUS in total.filled:
                 warnings.append(f"GTFS {name} has rows that are longer than its header.")
@@ -79,22 +79,22 @@ def fingerprint_feed(feed: Feed, spec_only: bool = False) -> Fingerprint:
     return Fingerprint(value, list(filled), warnings, faults)
 
 
-def _defaults(name: str, routes: _Sum | None) -> dict[str, str]:
+def defaults_of(name: str, filled_in_routes: Collection[str] | None) -> dict[str, str]:
     """An empty cell of a stop time takes its route's value, so it is the default only if no route says otherwise."""
     if name != "stop_times.txt":
         return spec.DEFAULTS
-    overridden = {column for column in _INHERITED if routes is None or column in routes.filled}
+    overridden = {column for column in _INHERITED if filled_in_routes is None or column in filled_in_routes}
     return {column: value for column, value in spec.DEFAULTS.items() if column not in overridden}
+
+
+def is_fingerprinted(column: str, known: Collection[str], spec_only: bool) -> bool:
+    """A repeated spec column counts as one of the spec's, since a reader may take either."""
+    return not spec_only or column == SURPLUS or column.split(REPEAT_MARK)[0] in known
 
 
 def _sum_table(pool: ThreadPoolExecutor, name: str, table: CsvFile, defaults: dict[str, str], spec_only: bool) -> _Sum:
     known = spec.TABLES[name.removesuffix(".txt")].columns if name in SPEC_FILES else ()
-    # A repeated spec column counts as one of the spec's, since a reader may take either.
-    kept = [
-        column
-        for column in table.columns
-        if not spec_only or column == SURPLUS or column.split(REPEAT_MARK)[0] in known
-    ]
+    kept = [column for column in table.columns if is_fingerprinted(column, known, spec_only)]
 
     def sum_batch(batch: list[pa.Array]) -> _Sum:
         columns = dict(zip(table.columns, batch, strict=True))
@@ -125,23 +125,15 @@ def _sum_table(pool: ThreadPoolExecutor, name: str, table: CsvFile, defaults: di
     return total
 
 
-def _whole_file(feed: Feed, name: str) -> str:
+def whole_file(feed: Feed, name: str) -> str:
     if name != spec.LOCATIONS:
-        return _raw(feed, name)
-    document = feed.locations(_same_number)
+        return f"raw:{feed.digest(name)}"
+    document = feed.locations(same_number)
     features = sorted(json.dumps(feature, sort_keys=True) for feature in document["features"])
     return blake3(json.dumps(document | {"features": features}, sort_keys=True).encode()).hexdigest()
 
 
-def _raw(feed: Feed, name: str) -> str:
-    hasher = blake3()
-    with feed.open(name) as stream:
-        for chunk in iter(partial(stream.read, 1 << 20), b""):
-            hasher.update(chunk)
-    return f"raw:{hasher.hexdigest()}"
-
-
-def _same_number(text: str) -> float | int:
+def same_number(text: str) -> float | int:
     """1.0 is 1."""
     number = float(text)
     return int(number) if number.is_integer() else number

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from blake3 import blake3
 
 from waypost.errors import BadInputError
 from waypost.gtfs import spec
@@ -65,7 +66,7 @@ class Feed:
     @contextmanager
     def table(self, name: str) -> Iterator[CsvFile | None]:
         """The file with all its columns, or None if it is no table."""
-        if not self._is_table(name):
+        if not self.is_table(name):
             yield None
             return
         with self.open(name) as stream:
@@ -78,7 +79,7 @@ class Feed:
     ) -> pa.Table:
         """Of one of the spec's files, null where it lacks them. `reduce` is given each batch, to save memory."""
         tables = [pa.schema((column, pa.string()) for column in names).empty_table()]
-        if name in self.files and self._is_table(name):
+        if name in self.files and self.is_table(name):
             with self.open(name) as stream:
                 reader = self._reader(name, stream)
                 present = [column for column in names if column in reader.header.names]
@@ -105,6 +106,22 @@ class Feed:
             raise BadInputError(f"{label} is not a collection of features.")
         return dict(document)
 
+    def digest(self, name: str) -> str:
+        hasher = blake3()
+        with self.open(name) as stream:
+            for chunk in iter(partial(stream.read, 1 << 20), b""):
+                hasher.update(chunk)
+        return hasher.hexdigest()
+
+    def has_same_file(self, name: str, other: "Feed") -> bool:
+        ours, theirs = self.files.get(name), other.files.get(name)
+        is_alike = ours and theirs and (ours.CRC, ours.file_size) == (theirs.CRC, theirs.file_size)
+        return (
+            bool(is_alike)
+            and self.reading.encoding == other.reading.encoding
+            and self.digest(name) == other.digest(name)
+        )
+
     def is_blank(self, name: str) -> bool:
         with self.open(name) as stream:
             return not stream.read(4096).strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n,;") and not stream.read(1)
@@ -113,7 +130,7 @@ class Feed:
         known = spec.TABLES[name.removesuffix(".txt")].columns if name in SPEC_FILES else ()
         return CsvReader(stream, f"GTFS {name}", known, self.reading)
 
-    def _is_table(self, name: str) -> bool:
+    def is_table(self, name: str) -> bool:
         if name in SPEC_FILES or not name.lower().endswith(".txt"):
             return name.endswith(".txt") and not self.is_blank(name)
         # A note or a licence has no header, so each of its lines counts, and so does their order.

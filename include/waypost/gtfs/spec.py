@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -157,3 +158,10 @@ NUMBERS = (DECIMALS | DEFAULTS.keys()) - COLOURS | _names(
     " shape_pt_sequence headway_secs min_transfer_time pathway_mode is_bidirectional traversal_time stair_count"
     " booking_type prior_notice_duration_min prior_notice_duration_max prior_notice_last_day prior_notice_start_day"
 )
+DATES = _names("date start_date end_date feed_start_date feed_end_date")
+Kind = Literal["text", "integer", "decimal", "time", "date"]
+
+
+def kind_of(field: str) -> Kind:
+    kinds: dict[Kind, Collection[str]] = {"time": TIMES, "date": DATES, "decimal": DECIMALS, "integer": NUMBERS}
+    return next((kind for kind, names in kinds.items() if field in names), "text")

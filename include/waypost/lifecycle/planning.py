@@ -7,9 +7,11 @@ from typing import Any, Generic, TypeVar
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel
 
+from waypost.config import AssetConfig
 from waypost.errors import RefusedError
 from waypost.lifecycle import generations
 from waypost.lifecycle.generations import Generation, Head
+from waypost.registry.catalog import Version
 from waypost.store.database import Connection, scalar
 from waypost.tabular.text import PLAINLY, Reading
 
@@ -26,6 +28,11 @@ class Source(BaseModel):
     # Of a feed, so that zipping it again makes no other input.
     fingerprint: str | None = None
     reading: Reading = PLAINLY
+
+    @staticmethod
+    def of(version: Version, asset: AssetConfig) -> "Source":
+        known = {"fingerprint": version.facts.get("fingerprint"), "reading": version.reading(asset)}
+        return Source(asset=version.asset, version=version.id, digest=version.digest, **known)
 
 
 AnySource = TypeVar("AnySource", bound=Source)

@@ -48,6 +48,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     with config.open("a") as stream:
         stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600, is_recorded=True))
         stream.write(town.CONFIG.format(folder="sources/town"))
+        stream.write('\n[timetables.prod]\ngtfs = "out/schedule-prod"\n')
     environ = {name: value for name, value in real.environ.items() if not name.startswith(_REAL_SETTINGS)}
 
     # The demo starts each run itself.

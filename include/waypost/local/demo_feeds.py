@@ -7,6 +7,7 @@ from pathlib import Path
 
 from waypost import datasets
 from waypost.config import load_config
+from waypost.diffs.wording import as_text
 from waypost.errors import RefusedError
 from waypost.lifecycle import publishing
 from waypost.local.api import AirflowApi
@@ -18,6 +19,7 @@ from waypost.registry.fetching import fetch_asset
 from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES
 from waypost.status import read_status
 from waypost.store.database import Connection, scalar
+from waypost.timetables.boards import next_departures
 
 _ROUNDS = 3
 _PATIENCE_SECONDS = 300
@@ -51,12 +53,26 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
             for warning in pipeline_runs.recent(connection, "schedule-prod")[0].report["warnings"]:
                 say(f"    {warning}")
             say(f"=> fan-out: Runs: {_run_counts(registry, connection)}.")
+            _show_changes_and_departures(connection, say)
             _hold_and_roll_back(registry, connection, sources, say)
             # A run's last tasks come after its outcome, and stopping now would leave them to the next `up`.
             with deployment.postgres.database("airflow").connect() as airflow:
                 _wait_while(
                     lambda: scalar(airflow, "SELECT count(*) FROM dag_run WHERE state IN ('queued', 'running')")
                 )
+
+
+def _show_changes_and_departures(connection: Connection, say: Callable[[str], object]) -> None:
+    say("\n== What that run changed, as `waypost diff` says it")
+    say(
+        as_text(
+            pipeline_runs.changes_of(connection, pipeline_runs.recent(connection, "schedule-prod")[0].id or 0) or {}, 8
+        )
+    )
+    say("\n== timetable_prod.departures('S2', now(), now() + interval '1 day')")
+    board = next_departures(connection, "timetable_prod", "S2", 3)
+    for one in board.departures if board else ():
+        say(f"    {one['leaves']}  line {one['route']}  {one['trip_id']}")
 
 
 def _hold_and_roll_back(

@@ -4,14 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Self
 
-from pydantic import Field
-
 from waypost import clock
 from waypost.config import Config
-from waypost.config.jobs import MatchingConfig
 from waypost.lifecycle import generations
 from waypost.lifecycle.checks import Measure
-from waypost.lifecycle.dataset import Document, Gauges, Options
+from waypost.lifecycle.dataset import Document, Gauges
+from waypost.lifecycle.following import Follower
 from waypost.lifecycle.generations import Generation
 from waypost.paths import Home
 from waypost.registry import windows
@@ -43,14 +41,9 @@ _MATCH_TOLERANCE = 0.1
 _AFTER_DECIDING_SECONDS = 300
 
 
-class MatchOptions(Options):
-    fetch: bool = Field(True, description="Fetch the inputs first.")
-
-
-class Match(Reviewed):
+class Match(Reviewed, Follower):
     graph = "waypost.match.dag"
-    cron = "30 4 * * *"
-    options = MatchOptions
+    prefix = "match_"
     browsing = Browsing(
         folder="match",
         side="The feed",
@@ -66,15 +59,7 @@ class Match(Reviewed):
 
     @classmethod
     def all_in(cls, config: Config) -> list[Self]:
-        return [cls(f"match_{name}", config) for name in config.matching]
-
-    @property
-    def short_name(self) -> str:
-        return self.name.removeprefix("match_")
-
-    @property
-    def settings(self) -> MatchingConfig:
-        return self.config.matching[self.short_name]
+        return [cls(cls.prefix + name, config) for name in config.matching]
 
     @property
     def layout(self) -> Layout:
@@ -85,10 +70,6 @@ class Match(Reviewed):
         return f"matching/{self.short_name}"
 
     @property
-    def input_assets(self) -> list[str]:
-        return list(self.settings.asset_keys.values())
-
-    @property
     def timetables(self) -> list[str]:
         """Its stops are worth matching after its last day too."""
         return []
@@ -97,7 +78,7 @@ class Match(Reviewed):
         """Reading it is the check, so a run finds that done."""
         from waypost.match.runs import read_source
 
-        role = "gtfs" if key == self.settings.gtfs else "osm"
+        role = "gtfs" if key == self.roles["gtfs"] else "osm"
         read_source(registry.home, self.name, role, payload.digest, reading, payload.path)
         return {}
 
@@ -116,9 +97,6 @@ class Match(Reviewed):
         # It may have been built before the latest decisions.
         if is_rollback:
             self.resumed(connection)
-
-    def resumed(self, connection: Connection) -> None:
-        windows.arrive(connection, [windows.of_dataset(self.name)], windows.RESUME)
 
     def decided(self, connection: Connection) -> None:
         windows.run_again_at(connection, windows.of_dataset(self.name), time.time() + _AFTER_DECIDING_SECONDS)

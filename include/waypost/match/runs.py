@@ -14,8 +14,6 @@ from waypost.lifecycle.tables import missing
 from waypost.match import matcher, sources
 from waypost.match.dataset import Match
 from waypost.paths import Home
-from waypost.registry import catalog, fetching, windows
-from waypost.registry.context import Registry
 from waypost.review import decisions
 from waypost.store.artifacts import Artifact, Artifacts, Facts, digest_of_rules
 from waypost.store.blobs import Blobs
@@ -30,30 +28,9 @@ log = logging.getLogger(__name__)
 _READERS = {"gtfs": (sources.FEED_TABLES, sources.read_feed), "osm": (sources.OSM_TABLES, sources.read_map)}
 
 
-def fetch_inputs(registry: Registry, dataset: Match, is_asked: bool) -> None:
-    """Unasked, only what was never fetched from where it now comes, as when the feed's extent has grown."""
-    for key in dataset.input_assets:
-        if registry.config.asset(key).url and (is_asked or fetching.is_outdated(registry, key)):
-            fetching.fetch_or_hold(registry, key)
-
-
 def plan(connection: Connection, dataset: Match, run_id: str) -> Generation | Idle:
     ensure_tables(connection, dataset.layout)
-    # Before the versions are read, so that whatever comes later gets a run of its own.
-    windows.cover_all(connection, windows.of_dataset(dataset.name))
-    latest = {}
-    for role, key in dataset.settings.asset_keys.items():
-        if (version := catalog.latest_version(connection, key)) is None:
-            raise RefusedError(f"{key} has no version yet. Its first one starts a run by itself.")
-        reading = version.reading(dataset.config.asset(key))
-        latest[role] = Source(
-            asset=key,
-            version=version.id,
-            digest=version.digest,
-            fingerprint=version.facts.get("fingerprint"),
-            reading=reading,
-        )
-    intent = planning.follow(connection, dataset.name, latest, {})
+    intent = dataset.follow(connection)
     verdicts = decisions.verdicts(connection, dataset.name)
     names = _artifact_names(intent.sources, verdicts)
     served = intent.head.generation

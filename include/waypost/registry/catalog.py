@@ -33,7 +33,11 @@ class Version:
         return Reading(encoding, asset.feed_path if asset else None)
 
     def described(self) -> dict[str, Any]:
-        told = {"fingerprint": self.facts.get("fingerprint"), "warnings": self.facts.get("warnings", [])}
+        told = {
+            "fingerprint": self.facts.get("fingerprint"),
+            "warnings": self.facts.get("warnings", []),
+            "promoted": self.facts.get("promoted"),
+        }
         return {
             "version": self.id,
             "created_at": clock.iso(self.created_at),

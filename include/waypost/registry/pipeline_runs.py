@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from psycopg.rows import class_row
-from psycopg.types.json import Jsonb
+from psycopg.types.json import Json, Jsonb
 
 from waypost.config import Config
 from waypost.errors import RefusedError
@@ -89,6 +89,17 @@ def succeed(connection: Connection, run_id: int, outputs: dict[str, int]) -> Non
     """For a finished run whose result is published, at once or after an approval."""
     query = "UPDATE waypost.pipeline_runs SET state = 'succeeded', outputs = %s WHERE id = %s"
     connection.execute(query, (Jsonb(outputs), run_id))
+
+
+def keep_changes(connection: Connection, run_id: int, diff: dict[str, Any], headline: str) -> None:
+    """The diff is beside the report, which every status reads."""
+    query = "UPDATE waypost.pipeline_runs SET changes = %s, report = report || %s WHERE id = %s"
+    connection.execute(query, (Json(diff), Jsonb({"changes": headline}), run_id))
+
+
+def changes_of(connection: Connection, run_id: int) -> dict[str, Any] | None:
+    found = scalar(connection, "SELECT changes FROM waypost.pipeline_runs WHERE id = %s::numeric", (run_id,))
+    return dict(found) if found else None
 
 
 def fail(connection: Connection, run: PipelineRun, error: str, report: dict[str, Any] | None = None) -> PipelineRun:

@@ -21,7 +21,12 @@ MAX_PUSHES_A_MINUTE = 600
 
 
 def push(
-    registry: Registry, key: str, chunks: Iterable[bytes], declared_size: int = 0, encoding: str | None = None
+    registry: Registry,
+    key: str,
+    chunks: Iterable[bytes],
+    declared_size: int = 0,
+    encoding: str | None = None,
+    promoted: Facts | None = None,
 ) -> dict[str, Any]:
     """Returns the version that is now the latest, and whether it is new."""
     asset = registry.config.asset(key)
@@ -35,9 +40,9 @@ def push(
         _require_calm(connection, key)
     fetch = Fetch(key, "invalid", None, clock.now(), clock.now(), PUSHED, PUSHED, Response())
     with recording_failure(registry, lambda: fetch), registry.spare_file() as target:
-        payload = spool(_bounded(chunks, declared_size, asset.max_bytes), target)
+        payload = spool(bounded(chunks, declared_size, asset.max_bytes), target)
         # A push counts from its end, so that it overtakes any download that began before then.
-        fetch, facts = admit(registry, replace(fetch, started_at=clock.now()), payload, encoding)
+        fetch, facts = admit(registry, replace(fetch, started_at=clock.now()), payload, encoding, promoted)
     with registry.connect() as connection:
         version = catalog.get_version(connection, fetch.version or 0)
     described = {"asset": key, "version": version.id, "new": fetch.outcome == "new", "digest": version.digest}
@@ -45,7 +50,9 @@ def push(
     return described | {"size": version.size, "warnings": facts.get("warnings", [])} | told
 
 
-def admit(registry: Registry, fetch: Fetch, payload: Payload, encoding: str | None = None) -> tuple[Fetch, Facts]:
+def admit(
+    registry: Registry, fetch: Fetch, payload: Payload, encoding: str | None = None, promoted: Facts | None = None
+) -> tuple[Fetch, Facts]:
     """Judge the bytes, make them the latest version if they are new, and record the fetch."""
     key, asset = fetch.asset, registry.config.asset(fetch.asset)
     reading = Reading(encoding or asset.encoding, asset.feed_path)
@@ -77,7 +84,10 @@ def admit(registry: Registry, fetch: Fetch, payload: Payload, encoding: str | No
                     registry.blobs.keep(payload)
                 fetch = replace(fetch, outcome="unchanged", version=latest.id)
             else:
-                version = add_version(registry, connection, key, payload, facts, is_first=latest is None)
+                kept = {
+                    name: fact for name, fact in (facts | {"promoted": promoted}).items() if fact or name != "promoted"
+                }
+                version = add_version(registry, connection, key, payload, kept, is_first=latest is None)
                 fetch = replace(fetch, outcome="new", version=version)
             catalog.record_fetch(connection, fetch)
             return fetch, facts
@@ -143,7 +153,7 @@ def _require_calm(connection: Connection, key: str) -> None:
         raise BusyError(f"{key} takes at most {MAX_PUSHES_A_MINUTE} pushes a minute.", retry_after=10)
 
 
-def _bounded(chunks: Iterable[bytes], declared: int, limit: int) -> Iterator[bytes]:
+def bounded(chunks: Iterable[bytes], declared: int, limit: int) -> Iterator[bytes]:
     too_large = TooLargeError(f"The file is larger than max_bytes ({limit:,}).")
     if declared > limit:
         raise too_large

@@ -46,7 +46,7 @@ def dag_of(window: str) -> str:
 
 def followers(config: Config) -> dict[str, list[str]]:
     """The inputs of each dataset's window."""
-    return {of_dataset(name): keys for name, keys in config.wiring.followers.items()}
+    return {of_dataset(name): [*roles.values()] for name, roles in config.wiring.followers.items()}
 
 
 def arrive(connection: Connection, pipelines: Collection[str], cause: str) -> None:

@@ -16,7 +16,15 @@ from waypost.store.layout import Column
 
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _TRAILER = b"\xff\xff"
-_NUMBERS = {"bigint": ">i8", "boolean": "?", "double precision": ">f8", "integer": ">i4", "smallint": ">i2"}
+# A date is in days since 2000.
+_NUMBERS = {
+    "bigint": ">i8",
+    "boolean": "?",
+    "date": ">i4",
+    "double precision": ">f8",
+    "integer": ">i4",
+    "smallint": ">i2",
+}
 # What comes between a value's length and its bytes.
 _PREFIXES = {"bytea": b"", "geometry": b"", "json": b"", "jsonb": b"\x01", "text": b""}
 

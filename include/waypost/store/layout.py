@@ -17,7 +17,7 @@ class Table:
 
     name: str
     unique: tuple[tuple[str, ...], ...]
-    indexed: tuple[str, ...] = ()
+    indexed: tuple[str | tuple[str, ...], ...] = ()
     spatial: tuple[str, ...] = ()
     full_text: tuple[str, ...] = ()
     # Columns of words with spaces between them.
@@ -26,6 +26,8 @@ class Table:
     optional: bool = False
     # Column to the table whose first unique key it refers to.
     references: Mapping[str, str] = field(default_factory=dict)
+    # Their types, if no file declares them.
+    columns: Mapping[str, str] = field(default_factory=dict)
     # More columns of its view, each a subquery in which `{job}` is the job's name.
     computed: Mapping[str, str] = field(default_factory=dict)
 
@@ -64,7 +66,7 @@ class Layout:
             *(("", "gin (to_tsvector('simple', {}))", (column,)) for column in table.full_text),
             *(("", "gist ({})", (column,)) for column in table.spatial),
             *(("UNIQUE", "btree ({})", key) for key in table.unique),
-            *(("", "btree ({})", (column,)) for column in table.indexed),
+            *(("", "btree ({})", (key,) if isinstance(key, str) else key) for key in table.indexed),
         ]
         return [
             sql.SQL("CREATE {} INDEX IF NOT EXISTS {} ON {} USING {}").format(
@@ -112,24 +114,29 @@ def ensure_tables(connection: Connection, layout: Layout) -> list[str]:
             connection.execute(sql.SQL(sql_file("store/pointer")).format(pointer=layout.parent(POINTER)))
         for table in layout.tables:
             if not exists(connection, layout.parent(table.name)):
-                declared = sql_file(f"{layout.declared_in or layout.job}/tables/{table.name}")
-                connection.execute(sql.SQL(declared).format(parent=layout.parent(table.name)))
+                connection.execute(sql.SQL(_declaration(layout, table)).format(parent=layout.parent(table.name)))
             if layout.has_view_per_table and not exists(connection, layout.view(table.name)):
                 _create_view(connection, layout, table.name)
                 created.append(table.name)
     return created
 
 
+def served_rows(layout: Layout, name: str, columns: sql.Composable | None = None) -> sql.Composed:
+    return sql.SQL(sql_file("store/served_rows")).format(
+        columns=columns or sql.SQL("*"), parent=layout.parent(name), name=name, pointer=layout.parent(POINTER)
+    )
+
+
+def _declaration(layout: Layout, table: Table) -> str:
+    if not table.columns:
+        return sql_file(f"{layout.declared_in or layout.job}/tables/{table.name}")
+    columns = "".join(f", {name} {kind}" for name, kind in table.columns.items())
+    return f"CREATE TABLE {{parent}} (generation integer NOT NULL{columns}) PARTITION BY LIST (generation)"
+
+
 def _create_view(connection: Connection, layout: Layout, name: str) -> None:
     columns: list[sql.Composable] = [sql.Identifier(one.name) for one in columns_of(connection, layout.parent(name))]
     for column, query in layout.table(name).computed.items():
         columns.append(sql.SQL(f"({query}) AS {column}").format(job=layout.job))
-    connection.execute(
-        sql.SQL(sql_file("store/view")).format(
-            view=layout.view(name),
-            columns=sql.SQL(", ").join(columns),
-            parent=layout.parent(name),
-            name=name,
-            pointer=layout.parent(POINTER),
-        )
-    )
+    rows = served_rows(layout, name, sql.SQL(", ").join(columns))
+    connection.execute(sql.SQL("CREATE VIEW {} AS {}").format(layout.view(name), rows))

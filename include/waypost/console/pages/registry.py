@@ -9,7 +9,7 @@ from waypost.config import Config
 from waypost.config.wiring import dag_id
 from waypost.console import access, resources
 from waypost.console.rendering import page
-from waypost.registry import catalog, pipeline_runs
+from waypost.registry import catalog, pipeline_runs, promoting
 from waypost.registry.locations import redact
 
 router = APIRouter()
@@ -45,6 +45,9 @@ def asset(request: Request, key: str, user: access.User) -> Response:
         readers=_readers(config)[key],
         versions=versions,
         fetches=fetches,
+        targets=promoting.targets(config, key)
+        if settings and settings.format != "realtime" and access.can_push(user)
+        else [],
         can_upload=is_pushed and access.can_push(user),
     )
 

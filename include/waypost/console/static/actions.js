@@ -28,6 +28,20 @@ async function post(button, url, options, describe) {
   }
 }
 
+async function preview(button, url, options) {
+  const shown = document.getElementById("preview");
+  shown.replaceChildren();
+  button.disabled = true;
+  say("Building a preview…");
+  try {
+    shown.innerHTML = await (await request(url, { method: "POST", ...options })).text();
+    say("");
+  } catch (error) {
+    say(error.message, true);
+  }
+  button.disabled = false;
+}
+
 // Airflow's frame forbids confirm().
 function confirmed(title, question) {
   const dialog = document.getElementById("confirm");
@@ -63,7 +77,8 @@ document.querySelector("[data-upload]")?.addEventListener("submit", (event) => {
   const form = event.target;
   const options = { body: form.querySelector("input").files[0], headers: { "Content-Type": "application/octet-stream" } };
   const query = new URLSearchParams(new FormData(form));
-  post(form.querySelector("button"), `${form.dataset.upload}?${query}`, options, (answer) =>
+  if (event.submitter?.value) return preview(event.submitter, `${event.submitter.value}?as=html&${query}`, options);
+  post(form.querySelector("button:not([value])"), `${form.dataset.upload}?${query}`, options, (answer) =>
     answer.detail ?? [answer.new ? `Version ${answer.version} is now the latest.` : `That is version ${answer.version} already.`, ...(answer.summary ?? []), ...answer.warnings].join(" "),
   );
 });

@@ -3,13 +3,10 @@
 import math
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from waypost import clock
 from waypost.lifecycle.checks import Finding, Measure
-
-if TYPE_CHECKING:
-    from waypost.feeds.tables import FeedTables
 
 Profile = dict[str, Any]
 
@@ -21,9 +18,10 @@ _MOVE_KILOMETRES = 25
 _SLACK_DAYS = 7
 
 
-def profile_of(tables: "FeedTables", service: list[str] | None) -> Profile:
+def profile_of(figures: dict[str, Any], service: list[str] | None) -> Profile:
+    """`figures` is the row of `sql/lifecycle/profile.sql`."""
     first_day, last_day = service or (None, None)
-    return tables.duck.rows(tables.sql("feeds/profile"))[0] | {"first_day": first_day, "last_day": last_day}
+    return figures | {"first_day": first_day, "last_day": last_day}
 
 
 def measures_of(key: str, profile: Profile) -> Iterator[Measure]:

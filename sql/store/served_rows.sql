@@ -1,4 +1,3 @@
-CREATE VIEW {view} AS
 SELECT {columns}
 FROM {parent}
 WHERE generation = (

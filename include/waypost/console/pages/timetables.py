@@ -1,0 +1,24 @@
+"""A timetable's state, and a stop's next departures."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from waypost.console import access, resources
+from waypost.console.datasets_api import dataset_named
+from waypost.console.rendering import page
+from waypost.timetables.boards import next_departures
+
+router = APIRouter()
+
+
+@router.get("/timetables/{feed}")
+def timetable(
+    request: Request, feed: str, user: access.User, stop: Annotated[str, Query(max_length=200)] = ""
+) -> Response:
+    dataset = dataset_named(f"timetable_{feed}")
+    with resources.with_status() as (connection, status):
+        details = status[dataset.name]
+        board = next_departures(connection, dataset.name, stop.strip()) if details else None
+    values = {"details": details, "board": board, "stop": stop, "can_run": access.can_run(user, dataset.dag_id)}
+    return page(request, "timetable", dataset=dataset, told=status["datasets"][dataset.name], **values)

@@ -1,0 +1,1 @@
+"""GTFS feeds as typed views in PostGIS: the datasets `timetable_<name>`."""

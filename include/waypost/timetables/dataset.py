@@ -1,0 +1,68 @@
+"""The datasets `timetable_<name>`."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from waypost.config import Config
+from waypost.lifecycle import generations, profiles
+from waypost.lifecycle.checks import Measure
+from waypost.lifecycle.dataset import Document, Gauges
+from waypost.lifecycle.following import Follower
+from waypost.lifecycle.generations import Generation
+from waypost.stats.values import shown
+from waypost.store.database import Connection
+from waypost.store.layout import Layout
+from waypost.timetables import tables, views
+
+_COUNTED = ("stops", "routes", "trips", "stop_times")
+
+
+class Timetable(Follower):
+    graph = "waypost.timetables.dag"
+    prefix = "timetable_"
+
+    @classmethod
+    def all_in(cls, config: Config) -> list[Self]:
+        return [cls(cls.prefix + name, config) for name in config.timetables]
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.name, tables.TABLES, has_view_per_table=False)
+
+    @property
+    def page(self) -> str:
+        return f"timetables/{self.short_name}"
+
+    @property
+    def is_checked_upstream(self) -> bool:
+        """What a pipeline publishes has passed the same check, or was approved."""
+        return self.roles["gtfs"] in self.config.wiring.producers
+
+    def measures(self, record: Document) -> Iterable[Measure]:
+        return () if self.is_checked_upstream else profiles.measures_of(self.roles["gtfs"], record["profile"])
+
+    def make_ready(self, connection: Connection, generation: Generation) -> None:
+        extensions = {file.partition(".")[0]: known["extensions"] for file, known in generation.record["files"].items()}
+        views.add_columns(connection, self.layout, {name: found for name, found in extensions.items() if found})
+
+    def tidy(self, connection: Connection, has_dropped: bool) -> None:
+        """A reader may have kept a view from getting its new columns."""
+        if served := generations.head(connection, self.name).generation:
+            self.make_ready(connection, served)
+
+    def details(self, connection: Connection, served: Generation | None) -> Document | None:
+        if served is None:
+            return None
+        source, profile = served.record["sources"]["gtfs"], served.record["profile"]
+        counts = {name: profile[name] for name in (*_COUNTED, "first_day", "last_day")}
+        return {"generation": served.id, "versions": {source["asset"]: source["version"]}, **counts}
+
+    def describe(self, details: Document) -> list[str]:
+        return [f"Service from {shown(details['first_day'])} to {shown(details['last_day'])}"]
+
+    def headline(self, details: Document | None, stats: Document) -> dict[str, str]:
+        return {name.capitalize(): shown(details[name]) for name in ("routes", "trips")} if details else {}
+
+    def gauges(self, put: Gauges, connection: Connection, details: Document | None, stats: Document) -> None:
+        for name in _COUNTED if details else ():
+            put("timetable_rows", "A served timetable's rows.", details and details[name], dataset=self.name, file=name)

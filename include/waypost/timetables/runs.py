@@ -1,0 +1,136 @@
+"""One run of a dataset `timetable_<name>`. Each step can be run again, and none needs Airflow."""
+
+import logging
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from psycopg import sql
+
+from waypost.errors import BadInputError, RefusedError
+from waypost.gtfs import spec
+from waypost.gtfs.reader import SPEC_FILES, Feed, open_feed, require_files
+from waypost.gtfs.service import service_days
+from waypost.lifecycle import planning, profiles, publishing
+from waypost.lifecycle import tables as stored
+from waypost.lifecycle.checks import Finding
+from waypost.lifecycle.drafts import Draft, Receipt
+from waypost.lifecycle.generations import Generation
+from waypost.lifecycle.loading import copying, load_table
+from waypost.lifecycle.planning import Idle, Source
+from waypost.paths import sql_file
+from waypost.store.artifacts import digest_of_rules
+from waypost.store.blobs import Blobs
+from waypost.store.bulk import in_parallel
+from waypost.store.copy import copy_from
+from waypost.store.database import Connection, scalar
+from waypost.store.digests import fingerprint
+from waypost.store.duck import duck_session
+from waypost.timetables import tables, views
+from waypost.timetables.converting import convert
+from waypost.timetables.dataset import Timetable
+
+log = logging.getLogger(__name__)
+
+_PROFILED = ("stops", "routes", "trips", "calendar", "calendar_dates")
+
+
+def plan(connection: Connection, dataset: Timetable, run_id: str) -> Generation | Idle:
+    views.ensure_schema(connection, dataset.layout)
+    intent, rules = dataset.follow(connection), digest_of_rules("timetables")
+    served, source = intent.head.generation, intent.sources["gtfs"].model_dump()
+    if intent.idle:
+        return intent.idle
+    for earlier in filter(None, (intent.held, served)):
+        is_same = earlier.inputs == intent.inputs and earlier.plan["sources"]["gtfs"]["reading"] == source["reading"]
+        if is_same and earlier.plan["rules"] == rules and not stored.missing(connection, dataset.layout, earlier.id):
+            return earlier if earlier is intent.held else Idle("unchanged", "The feed is as it was.")
+    return planning.begin(connection, intent, run_id, {"sources": {"gtfs": source}, "rules": rules})
+
+
+def build_and_publish(draft: Draft, dataset: Timetable) -> None:
+    with draft.database.connect() as connection:
+        if draft.is_building:
+            if draft.generation.plan["rules"] != digest_of_rules("timetables"):
+                raise RefusedError("Waypost was upgraded after this run planned. Clear plan with its downstream tasks.")
+            source = Source.model_validate(draft.generation.plan["sources"]["gtfs"])
+            path = Blobs(draft.home).intact_path(source.digest, source.asset)
+            with open_feed(path, source.reading) as feed:
+                require_files(feed.files)
+                _require_time_zone(connection, feed)
+                files = _load(draft, connection, dataset, path, feed)
+                profile = _profile(draft, connection, dataset, feed) | {"stop_times": files["stop_times.txt"]["rows"]}
+            findings = [Finding(**finding) for file in files.values() for finding in file["findings"]]
+            if draft.predecessor and not dataset.is_checked_upstream:
+                findings += profiles.shifts(source.asset, profile, draft.predecessor.record["profile"])
+            record = draft.generation.plan | {"files": files, "profile": profile}
+            publishing.conclude(connection, draft.home, dataset, draft.generation, record, findings)
+        publishing.require_published(connection, draft.id)
+
+
+def _require_time_zone(connection: Connection, feed: Feed) -> None:
+    zones = feed.distinct("agency.txt", "agency_timezone").to_pylist()
+    known = "SELECT count(*) FROM pg_timezone_names WHERE lower(name) = lower(%s)"
+    if wrong := [zone for zone in zones if not scalar(connection, known, (zone,))] or not zones:
+        said = f"the unknown agency_timezone {wrong[0]!r}" if isinstance(wrong, list) else "no agency_timezone"
+        raise BadInputError(f"GTFS agency.txt has {said}, so its times cannot be placed.")
+
+
+def _load(draft: Draft, connection: Connection, dataset: Timetable, path: Path, feed: Feed) -> dict[str, Receipt]:
+    """Returns what is known of each file. A table whose files are as before stays where it is."""
+    layout, served = dataset.layout, draft.predecessor
+    rules = draft.generation.plan["rules"], feed.reading.encoding
+    digests = {file: fingerprint(rules, file in feed.files and feed.digest(file)) for file in SPEC_FILES}
+    earlier = served.record["files"] if served else {}
+    lost = {
+        file
+        for name in (stored.missing(connection, layout, served.id) if served else ())
+        for file in tables.SOURCES[name]
+    }
+    kept = {file: known for file, known in earlier.items() if known["digest"] == digests.get(file) and file not in lost}
+    reused = [name for name, files in tables.SOURCES.items() if kept.keys() >= {*files}]
+    with draft.fenced() as fenced:
+        stored.reuse(fenced, draft.generation, reused)
+
+    def load_file(file: str, connection: Connection) -> Receipt:
+        # Each thread reads through a zip of its own.
+        with open_feed(path, feed.reading) as own:
+            converted = convert(own, file)
+        for name, batches in converted.tables.items():
+            load_table(connection, layout, name, draft.id, copying(batches))
+        found = {"digest": digests[file], "rows": converted.rows, "extensions": converted.extensions}
+        return found | {"findings": [asdict(finding) for finding in converted.findings]}
+
+    def derive(name: str, connection: Connection) -> Receipt:
+        children = {
+            table: layout.child(table, holder) for table, holder in stored.stored_in(connection, draft.id).items()
+        }
+
+        def insert(connection: Connection, child: sql.Identifier, columns: Any) -> int:
+            names = sql.SQL(", ").join(sql.Identifier(column.name) for column in columns)
+            query = sql.SQL(sql_file(f"timetables/{name}")).format(**children)
+            return connection.execute(sql.SQL("INSERT INTO {} ({}) {}").format(child, names, query)).rowcount
+
+        return {"rows": load_table(connection, layout, name, draft.id, insert)}
+
+    changed = sorted(
+        SPEC_FILES - kept.keys(), key=lambda file: -feed.files[file].file_size if file in feed.files else 0
+    )
+    in_parallel([partial(draft.exactly_once, file, partial(load_file, file)) for file in changed])
+    for table in tables.DERIVED:
+        if table.name not in reused:
+            draft.exactly_once(table.name, partial(derive, table.name))
+    log.info("Loaded %s", ", ".join(sorted(feed.files.keys() & changed)) or "no file")
+    return kept | {file: draft.receipts(file)[0] for file in changed}
+
+
+def _profile(draft: Draft, connection: Connection, dataset: Timetable, feed: Feed) -> profiles.Profile:
+    child = dataset.layout.child("trip_patterns", stored.stored_in(connection, draft.id)["trip_patterns"])
+    with duck_session(draft.home) as duck:
+        duck.create("stop_times", copy_from(connection, f"TABLE {child.as_string()}", {"trip_id": pa.string()}))
+        for name in _PROFILED:
+            duck.create(name, feed.columns(f"{name}.txt", spec.TABLES[name].columns))
+        query = sql_file("lifecycle/profile").format(**{name: name for name in (*_PROFILED, "stop_times")})
+        return profiles.profile_of(duck.rows(query)[0], service_days(feed))

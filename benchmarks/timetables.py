@@ -64,15 +64,16 @@ def repeated(source, target, copies, edit=False):
 
 
 def report_queries(connection, query, stops, size):
-    seconds, rows = [], 0
+    seconds, rows = [], []
     for stop in stops:
         started = time.perf_counter()
-        rows += len(connection.execute(query, (stop,), prepare=False).fetchall())
+        rows.append(len(connection.execute(query, (stop,), prepare=False).fetchall()))
         seconds.append(time.perf_counter() - started)
     (stored,) = connection.execute(size).fetchone()
     middle, high = (1000 * statistics.quantiles(seconds, n=100)[nth] for nth in (49, 94))
     print(f"    {stored / 1e9:.2f} GB; an hour's departures in {middle:.1f} ms, {high:.1f} ms at the 95th percentile")
-    print(f"    (the first call took {1000 * seconds[0]:.0f} ms; {rows:,} rows at {len(stops)} stops)")
+    busiest = max(range(1, len(stops)), key=rows.__getitem__)
+    print(f"    first call {1000 * seconds[0]:.0f} ms; {1000 * seconds[busiest]:.1f} ms for {rows[busiest]} departures")
 
 
 def report_loading(folder, feed):
@@ -86,7 +87,9 @@ def report_loading(folder, feed):
     with PrivatePostgres(home).running() as postgres:
         with postgres.database("waypost").connect() as connection:
             every = [stop for (stop,) in connection.execute("SELECT stop_id FROM timetable_big.stops ORDER BY 1")]
+            most_calls = "SELECT stop_id FROM timetable_big.stop_times GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
             stops = Random(1).choices(every, k=200)
+            stops[20:21] = connection.execute(most_calls).fetchone()
             size = "SELECT sum(pg_total_relation_size(oid))::float FROM pg_class WHERE relkind = 'r' AND relnamespace ="
             report_queries(connection, OURS, stops, f"{size} 'timetable_big_store'::regnamespace")
         if shutil.which("gtfs-to-sql"):

@@ -71,8 +71,10 @@ def compare_feeds(old: Side, new: Side, spec_only: bool = False) -> Diff:
             if spec_only and name not in SPEC_FILES:
                 continue
             if not old_feed.has_same_file(name, new_feed):
-                if found := compare_rows(*pool.map(_Opened.read, sides, [name, name])):
+                was, now = pool.map(_Opened.read, sides, [name, name])
+                if found := compare_rows(was, now, pool):
                     files[name] = found
+                del was, now
             elif name in _FOR_RIDERS:
                 sides[1].tables[name] = sides[0].read(name).table
         before, after = (side.tables for side in sides)

@@ -1,6 +1,7 @@
 """One file's rows that were added, removed or changed, by the file's key."""
 
 import json
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from waypost.diffs.pairing import Pairing
 from waypost.gtfs import spec
-from waypost.gtfs.encoded import Column, Encoded, Hashes, mixed
+from waypost.gtfs.encoded import Column, Encoded, Hashes, Rows, mixed
 from waypost.gtfs.fingerprint import same_number, whole_file
 from waypost.gtfs.reader import Feed
 
@@ -26,6 +27,9 @@ class File:
 
     def hashes(self, names: Any) -> Hashes:
         return self.table.summed(names, self.known, self.defaults)
+
+    def hashes_at(self, name: str, rows: Rows) -> Hashes:
+        return self.hashes([name])[rows]
 
     def cells(self, row: int, names: Any) -> dict[str, str | None]:
         found = {name: self.table[name].texts([row])[0].as_py() for name in names if name in self.table.columns}
@@ -49,45 +53,37 @@ def as_table(feed: Feed, name: str) -> Encoded:
     return Encoded(rows, {key: Column(pa.array(texts, pa.string()), np.arange(rows)) for key, texts in columns.items()})
 
 
-def compare_rows(old: File, new: File) -> dict[str, Any] | None:
+def compare_rows(old: File, new: File, pool: Executor) -> dict[str, Any] | None:
     """None if they say the same."""
     names = list(dict.fromkeys([*new.table.columns, *old.table.columns]))
-    keys = [file.hashes(new.key) for file in (old, new)]
-    wholes = [mixed(key + file.hashes({*names} - {*new.key})) for file, key in zip((old, new), keys, strict=True)]
+    pairing = Pairing(old.table.rows, new.table.rows)
+    wholes = list(pool.map(lambda file: mixed(file.hashes(names)), (old, new)))
     if old.table.rows == new.table.rows and wholes[0].sum() == wholes[1].sum():
         return None
-    pairing = Pairing(old.table.rows, new.table.rows)
+    pairing.in_place(*wholes)
     pairing.by(*wholes)
     del wholes
-    was, now = pairing.by(*map(mixed, keys))
-    sides = old.table.take(was), new.table.take(now)
-    differs = {
-        name: np.not_equal(
-            *(side.summed([name], file.known, file.defaults) for side, file in zip(sides, (old, new), strict=True))
-        )
-        for name in names
-        if name not in new.key
-    }
-    changed = []
-    for pair in _first(now):
-        columns = [name for name, where in differs.items() if where[pair]]
-        before, after = old.cells(was[pair], columns), new.cells(now[pair], columns)
-        cells = {name: [before.get(name), after.get(name)] for name in columns}
-        changed.append({"key": new.cells(now[pair], new.key), "cells": cells})
+    now, keys = pairing.new, list(pool.map(lambda file: mixed(file.hashes(new.key)), (old, new)))
+    pairing.in_place(*keys)
+    pairing.by(*keys)
+    del keys
+    now = now[pairing.partners[now] >= 0]
+    was, counts, changed = pairing.partners[now], {}, list[dict[str, Any]]()
+    changed += [{"key": new.cells(row, new.key), "cells": {}} for row in now[:EXAMPLES]]
+    for name in (name for name in names if name not in new.key and len(now)):
+        differs = np.not_equal(*pool.map(File.hashes_at, (old, new), (name, name), (was, now)))
+        counts[name] = int(differs.sum())
+        for pair in np.flatnonzero(differs[:EXAMPLES]):
+            sides = old.cells(was[pair], [name]), new.cells(now[pair], [name])
+            changed[pair]["cells"][name] = [side.get(name) for side in sides]
     return {
         "added": len(pairing.new),
         "removed": len(pairing.old),
         "changed": len(now),
-        "columns": {name: int(where.sum()) for name, where in differs.items() if where.any()},
+        "columns": {name: count for name, count in counts.items() if count},
         "examples": {
             "added": [new.cells(row, new.key or names) for row in pairing.new[:EXAMPLES]],
             "removed": [old.cells(row, old.key or names) for row in pairing.old[:EXAMPLES]],
             "changed": changed,
         },
     }
-
-
-def _first(rows: Any) -> Any:
-    """The places of those that come first in the file."""
-    some = np.argpartition(rows, EXAMPLES)[:EXAMPLES] if len(rows) > EXAMPLES else np.arange(len(rows))
-    return some[np.argsort(rows[some])]

@@ -68,17 +68,15 @@ def _pair(old: Trips, new: Trips) -> Pairing:
     pairing = Pairing(old.table.rows, new.table.rows)
     pairing.old, pairing.new = _without_repeats(old, new), _without_repeats(new, old)
 
-    def by(key: Callable[[Trips], Hashes]) -> tuple[Rows, Rows]:
+    def by(key: Callable[[Trips], Hashes]) -> int:
         return pairing.by(key(old), key(new))
 
-    kept, _ = by(lambda side: mixed(_run(side), side.day_types, side.ids))
-    renumbered = len(by(lambda side: mixed(_run(side), side.dates))[0]) + len(
-        by(lambda side: mixed(_run(side), side.day_types))[0]
-    )
+    kept = by(lambda side: mixed(_run(side), side.day_types, side.ids))
+    renumbered = by(lambda side: mixed(_run(side), side.dates)) + by(lambda side: mixed(_run(side), side.day_types))
     by(_run)
-    if len(kept) >= renumbered:
+    if kept >= renumbered:
         by(lambda side: mixed(side.route, side.ids, side.stops, side.day_types))
-    if len(kept) > renumbered:
+    if kept > renumbered:
         by(lambda side: mixed(side.route, side.ids))
 
     def likenesses(side: Trips) -> list[Hashes]:
@@ -103,7 +101,7 @@ def _run(side: Trips) -> Hashes:
 def _without_repeats(side: Trips, other: Trips) -> Rows:
     """A trip that is listed for term time and again for the holidays is one, unless the other feed has those days."""
     in_common = np.isin(side.days.ordinals, other.days.ordinals)
-    is_beyond = ~side.table["service_id"].mapped(side.days.runs[:, in_common].any(axis=1))
+    is_beyond = ~side.table["service_id"].mapped(np.asarray(side.days.runs[:, in_common].any(axis=1)))
     order = np.lexsort((side.dates, is_beyond))
     _, firsts, groups = np.unique(mixed(_run(side), side.day_types)[order], return_index=True, return_inverse=True)
     return np.sort(order[~is_beyond[order] | (side.dates[order] == side.dates[order][firsts][groups])])

@@ -16,7 +16,7 @@ from waypost.gtfs.canonical import tagged_cells
 from waypost.gtfs.reader import Feed
 
 Hashes = NDArray[np.uint64]
-Rows = NDArray[np.int64]
+Rows = NDArray[np.signedinteger[Any]]
 
 _BATCHES_AT_ONCE = 16
 
@@ -71,11 +71,9 @@ class Encoded:
 
     def sort_by_trip(self) -> Rows:
         """For stop times. Returns the row at which each trip starts."""
-        keys = self["trip_id"].codes.astype(np.int64)
-        keys <<= 32
-        keys += self.integers("stop_sequence", 0)
-        if (keys[1:] < keys[:-1]).any():
-            order = np.argsort(keys, kind="stable")
+        trips, sequence = self["trip_id"].codes, self.integers("stop_sequence", 0)
+        if (trips[1:] < trips[:-1]).any() or ((trips[1:] == trips[:-1]) & (sequence[1:] < sequence[:-1])).any():
+            order = np.argsort((trips.astype(np.int64) << 32) + sequence, kind="stable")
             for name, column in self.columns.items():
                 self.columns[name] = Column(column.values, column.codes[order])
         trips = self["trip_id"].codes
@@ -96,7 +94,10 @@ def read_encoded(feed: Feed, name: str, wanted: Callable[[str], bool] = lambda _
             for column, pieces in zip(table.columns, zip(*some, strict=True), strict=True):
                 if column in parts:
                     parts[column].append(_encoded(pa.concat_arrays(pieces)))
-    joined = {column: _joined(parts.pop(column)) for column in list(parts) if rows}
+    joined = {}
+    for column in list(parts) if rows else ():
+        joined[column] = _joined(parts.pop(column))
+        pa.default_memory_pool().release_unused()
     return Encoded(rows, {column: one for column, one in joined.items() if one.values.null_count < len(one.values)})
 
 

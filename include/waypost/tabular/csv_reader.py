@@ -7,6 +7,7 @@ from itertools import chain, islice, pairwise
 from statistics import mode
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -126,7 +127,9 @@ def _one_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
 def _trimmed(column: pa.Array) -> pa.Array:
     if column.null_count == len(column):
         return column
-    trimmed = pc.utf8_trim_whitespace(column)
+    # As signed bytes, all that could be white space is at most 32. Most columns have none.
+    text = np.frombuffer(column.buffers()[2] or b"", np.int8)
+    trimmed = column if text.min(initial=127) > 32 else pc.utf8_trim_whitespace(column)
     lengths = pc.binary_length(trimmed)
     if pc.min(lengths).as_py():
         return trimmed

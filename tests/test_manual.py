@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from html import unescape
 
 import pytest
@@ -25,3 +27,11 @@ def test_every_link_leads_to_a_page_and_its_heading(page):
         assert target.is_file(), link
         assert target in PAGES or target.is_relative_to(DEPLOYMENT / "docs"), link
         assert not anchor or f'id="{anchor}"' in render_markdown(target.read_text(), {}), link
+
+
+def test_the_example_of_a_steps_unit_test_passes(tmp_path):
+    steps, test = re.findall(r"```python\n(.*?)```", (DEPLOYMENT / "docs/feeds.md").read_text(), re.S)
+    (tmp_path / "steps.py").write_text(steps)
+    (tmp_path / "test_steps.py").write_text(test)
+    ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
+    assert "1 passed" in ran.stdout

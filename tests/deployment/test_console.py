@@ -34,9 +34,11 @@ READS = [
 ]
 READS += ["matching/town", "matching/town/problems", "matching/town/problems.osm", "problems/decisions"]
 READS += ["api/stops/decisions", "api/match_town/decisions/export"]
+READS += ["timetables/prod", "api/diff?old=a&new=b", "registry/diff?old=a&new=b", "registry/runs/1/diff"]
 WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=5", f"api/assets/{OVERRIDES}/versions"]
 WRITES += ["api/feed_schedule-qa/approve?generation=9", "api/feed_schedule-prod/resume"]
 WRITES += ["api/stops/decisions", "api/match_town/decisions/1/undo", "api/match_town/decisions/import"]
+WRITES += [f"api/assets/{OVERRIDES}/preview", f"api/assets/out/schedule-qa/promote?to={OVERRIDES}"]
 
 expect.set_options(timeout=60_000)
 
@@ -131,6 +133,8 @@ def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     assert re.search(r"=> delta.*\n(.*\n)?   links: [1-9][\d,]* recomputed, [1-9][\d,]* kept", demo.output)
     assert re.search(r"places.search\('backrei.*\n[\d.]+  Bäckerei", demo.output)
     assert "Stops matched: 94 of 96." in demo.output
+    assert "Stop 2 → Old Town [S2]" in demo.output
+    assert re.search(r"departures\('S2'.*\n(    \w+ \d\d:\d\d  line 1 .*\n){3}", demo.output)
     assert "waypost up" in demo.output
     assert demo.output.count("env -u AIRFLOW_CONN_WAYPOST_DB -u WAYPOST_STORAGE WAYPOST_HOME=") == 2
     assert demo.real.status()["stops"] is None
@@ -331,6 +335,12 @@ def test_a_held_feed_is_looked_at_and_approved_and_a_rolled_back_one_resumed(up,
 
     frame, before = opened("schedule-qa"), up.waypost.events("feed_schedule-qa")
     expect(frame.locator("#standing")).to_contain_text("30 trips, against 300 published")
+    frame.get_by_role("link", name="Compare it with what is served").click()
+    expect(frame.locator(".changes .notice")).to_contain_text("270 removed")
+    frame = opened("schedule-qa")
+    frame.get_by_role("link", name="What changed").first.click()
+    expect(frame.locator(".changes .notice")).to_contain_text("270 removed")
+    frame = opened("schedule-qa")
     with page.expect_download() as download:
         frame.get_by_role("link", name="Download what is held").click()
     confirm(frame, "Approve")
@@ -343,6 +353,33 @@ def test_a_held_feed_is_looked_at_and_approved_and_a_rolled_back_one_resumed(up,
     expect(frame.locator("h1 .badge")).to_have_text("rolled back")
     confirm(frame, "Resume")
     wait_for(lambda: up.waypost.events("feed_schedule-prod") == ["run", "run", "rollback", "run"])
+
+
+def test_an_upload_is_previewed_a_version_promoted_and_departures_shown(up, console, value):
+    config = up.waypost.folder / "waypost.toml"
+    config.write_text(f'{config.read_text()}\n[assets.tested]\nversioning = "gtfs"\n')
+    versions = value("SELECT count(*) FROM waypost.asset_versions WHERE asset = %s", OVERRIDES)
+    frame = console("Registry")
+    frame.locator("#assets").get_by_role("link", name=OVERRIDES).click()
+    names = f"stop_id,stop_name\nS3,{MARKUP.replace(chr(34), '')}".encode()
+    frame.get_by_label("New version").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": names})
+    frame.get_by_role("button", name="Preview").click()
+    expect(frame.locator("#preview h2")).to_contain_text(["schedule-qa would publish", "schedule-prod would publish"])
+    expect(frame.locator("#preview")).to_contain_text("Stop 3 → =1+1<img")
+    assert value("SELECT count(*) FROM waypost.asset_versions WHERE asset = %s", OVERRIDES) == versions
+
+    frame = console("Registry")
+    frame.locator("#assets").get_by_role("link", name="out/schedule-qa", exact=True).click()
+    frame.get_by_role("button", name="Promote to tested").last.click()
+    frame.get_by_role("button", name="Confirm").click()
+    expect(frame.locator("#message")).to_contain_text("is now the latest of tested")
+    assert re.search(r"promoted from out/schedule-qa@\d+ by admin", up.waypost("versions", "tested"))
+
+    frame = console("Timetables")
+    frame.get_by_label("Stop").fill("stop 5")
+    frame.get_by_role("button", name="Show").click()
+    expect(frame.locator("#board h3")).to_contain_text("Stop 5")
+    expect(frame.locator("#board tr")).to_have_count(15)
 
 
 def test_an_upload_becomes_a_version_and_shows_in_a_runs_snapshot(console, value):

@@ -43,7 +43,8 @@ WITH pieces AS (
         road_east * to_east + road_north * to_north AS ahead,
         sqrt(left_of_road ** 2 + greatest(0, -ahead, ahead - length) ** 2) AS gap
     FROM pieces AS piece
-    JOIN (FROM stop_shapes JOIN used_shapes USING (shape_id) JOIN gtfs_stops USING (stop) JOIN stop_headings USING (stop)) AS own USING (shape)
+    JOIN (FROM stop_shapes JOIN used_shapes USING (shape_id) JOIN gtfs_stops USING (stop) JOIN stop_headings USING (stop))
+        AS own USING (shape)
     WHERE abs(piece.lat - own.lat) * 111195 < length + 50 AND road_east * own.east + road_north * own.north > -0.2
 )
 SELECT stop, unnest(min(struct_pack(gap, road_east, road_north, left_of_road))) FROM passes WHERE gap < 50 GROUP BY stop;

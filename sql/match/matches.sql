@@ -20,14 +20,16 @@ SELECT
             WHEN our_lines > 0 AND has_lines THEN 'no line in common'
         END,
         CASE direction_agrees WHEN true THEN 'the same direction of travel' WHEN false THEN 'the opposite direction of travel' END,
-        CASE WHEN kerb > 0.5 OR (beside_road IS NOT NULL AND road_side > -0.5) THEN 'on the kerb side' WHEN kerb < -0.5 OR road_side < -1.5 THEN 'towards the far side of the road' END,
+        CASE WHEN kerb > 0.5 OR (beside_road IS NOT NULL AND road_side > -0.5) THEN 'on the kerb side'
+            WHEN kerb < -0.5 OR road_side < -1.5 THEN 'towards the far side of the road' END,
         CASE kind WHEN 'stop_position' THEN 'a stop position' WHEN 'station' THEN 'a station' END,
         CASE WHEN compared.other_mode THEN 'another mode' END,
         CASE WHEN is_shared THEN 'shared with another stop' END
     ) AS evidence
 FROM chosen
 JOIN candidates USING (pair)
-JOIN (SELECT *, CASE WHEN abs(direction) > 0.3 THEN direction > 0 END AS direction_agrees FROM compared) AS compared USING (stop, object);
+JOIN (SELECT *, CASE WHEN abs(direction) > 0.3 THEN direction > 0 END AS direction_agrees FROM compared)
+    AS compared USING (stop, object);
 
 CREATE OR REPLACE VIEW matches AS
 SELECT

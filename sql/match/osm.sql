@@ -56,10 +56,12 @@ SELECT
     cell_text(tags['name']) AS name,
     list_distinct([
         tag.value FOR tag IN map_entries(tags)
-        IF regexp_full_match(tag.key, '((alt|official|short|old|loc|ref|uic|int)_)?name(:.*)?|gtfs:(stop_)?name(:.*)?|naptan:CommonName')
+        IF regexp_full_match(tag.key,
+            '((alt|official|short|old|loc|ref|uic|int)_)?name(:.*)?|gtfs:(stop_)?name(:.*)?|naptan:CommonName')
     ]) AS names,
     cell_text(tags['local_ref']) AS local_ref,
-    list_transform(tag_values(concat_ws(';', tags['local_ref'], CASE WHEN length(tags['ref']) < 3 THEN tags['ref'] END)), lambda one: label_key(one)) AS labels,
+    list_transform(tag_values(concat_ws(';', tags['local_ref'], CASE WHEN length(tags['ref']) < 3 THEN tags['ref'] END)),
+        lambda one: label_key(one)) AS labels,
     cell_text(coalesce(tags['operator'], tags['network'])) AS operator,
     modes_or_rails(tagged_modes(tags) | coalesce(route_modes, 0), tags['railway']) AS modes,
     list_sort(list_distinct(

@@ -12,7 +12,8 @@ CREATE TABLE route_links AS
 WITH route_sizes AS (
     SELECT route_id, count(*) AS route_size FROM route_stops SEMI JOIN linked USING (stop) GROUP BY ALL
 ), relation_sizes AS (
-    SELECT relation_id, greatest(count(*) FILTER (starts_with(role, 'stop')), count(*) FILTER (NOT starts_with(role, 'stop'))) AS relation_size
+    SELECT relation_id,
+        greatest(count(*) FILTER (starts_with(role, 'stop')), count(*) FILTER (NOT starts_with(role, 'stop'))) AS relation_size
     FROM osm_calls
     GROUP BY ALL
 ), overlapping AS (
@@ -34,8 +35,10 @@ WITH route_sizes AS (
             WHEN list_contains(route_ids, route_id) AND (shared_stops > 0 OR list_contains(lines, line)) THEN 0
             WHEN modes_differ(ours.modes, theirs.modes) THEN NULL
             WHEN list_contains(lines, line) AND (is_alike OR relation_size IS NULL) THEN 1
-            WHEN is_alike AND (list_contains(lines, line_digits(line)) OR list_contains([line_digits(one) FOR one IN lines], line)) THEN 2
-            WHEN (route_short_name IS NULL OR len(lines) = 0) AND shared_stops >= greatest(4, 0.8 * relation_size, 0.5 * route_size) THEN 3
+            WHEN is_alike AND (list_contains(lines, line_digits(line)) OR list_contains([line_digits(one) FOR one IN lines], line))
+                THEN 2
+            WHEN (route_short_name IS NULL OR len(lines) = 0) AND shared_stops >= greatest(4, 0.8 * relation_size, 0.5 * route_size)
+                THEN 3
         END AS tier
     FROM (SELECT route_id, relation_id FROM overlapping UNION FROM tagged UNION FROM numbered)
     JOIN feed_routes AS ours USING (route_id)

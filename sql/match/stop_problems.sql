@@ -23,7 +23,8 @@ GROUP BY ALL;
 
 CREATE TABLE right_ids AS
 SELECT object, field, string_agg(DISTINCT id, ';' ORDER BY id) AS ids
-FROM (UNPIVOT (SELECT object, stop_id, stop_code FROM linked JOIN feed_stops USING (stop)) ON stop_id, stop_code INTO NAME field VALUE id)
+FROM (UNPIVOT (SELECT object, stop_id, stop_code FROM linked JOIN feed_stops USING (stop))
+    ON stop_id, stop_code INTO NAME field VALUE id)
 GROUP BY ALL;
 
 -- Unmatched, but too likely in OSM for anyone to add it again unseen.

@@ -11,10 +11,12 @@ WITH named AS (
     SELECT line FROM (SELECT unnest(lines) AS line FROM score_stops) INTERSECT SELECT unnest(lines) FROM score_objects
 ), stops AS (
     SELECT *, coalesce(known_lines, []) AS common FROM score_stops
-    LEFT JOIN (SELECT stop, list(line) AS known_lines FROM (SELECT stop, unnest(lines) AS line FROM score_stops) SEMI JOIN known USING (line) GROUP BY stop) USING (stop)
+    LEFT JOIN (SELECT stop, list(line) AS known_lines FROM (SELECT stop, unnest(lines) AS line FROM score_stops)
+        SEMI JOIN known USING (line) GROUP BY stop) USING (stop)
 ), objects AS (
     SELECT *, coalesce(known_lines, []) AS common FROM score_objects
-    LEFT JOIN (SELECT object, list(line) AS known_lines FROM (SELECT object, unnest(lines) AS line FROM score_objects) SEMI JOIN known USING (line) GROUP BY object) USING (object)
+    LEFT JOIN (SELECT object, list(line) AS known_lines FROM (SELECT object, unnest(lines) AS line FROM score_objects)
+        SEMI JOIN known USING (line) GROUP BY object) USING (object)
 )
 SELECT
     stop, object, distance, kind, extent, s.lat, s.lon, s.east, s.north, s.modes,
@@ -39,7 +41,8 @@ LEFT JOIN named USING (stop, object);
 
 -- Pairs that are each other's nearest show how well these two sources usually agree, and so what a disagreement means.
 -- Few such pairs say little, so each figure starts from that of an ordinary city.
-CREATE OR REPLACE MACRO usual_share(condition, ordinary) AS (coalesce(count_if(condition), 0) + 10 * ordinary) / (count(condition) + 10);
+CREATE OR REPLACE MACRO usual_share(condition, ordinary) AS
+    (coalesce(count_if(condition), 0) + 10 * ordinary) / (count(condition) + 10);
 
 CREATE OR REPLACE TABLE usual AS
 SELECT

@@ -27,7 +27,8 @@ WITH wanted AS (
             WHEN a.word = b.word THEN 1
             WHEN a.abbreviates IS NULL OR b.abbreviates IS NULL THEN
                 CASE WHEN regexp_extract(a.word, '^\d+') = nullif(regexp_extract(b.word, '^\d+'), '') THEN 0.8 ELSE 0 END
-            WHEN a.word LIKE b.abbreviates OR b.word LIKE a.abbreviates THEN CASE WHEN least(length(a.word), length(b.word)) > 1 THEN 0.9 ELSE 0.6 END
+            WHEN a.word LIKE b.abbreviates OR b.word LIKE a.abbreviates
+                THEN CASE WHEN least(length(a.word), length(b.word)) > 1 THEN 0.9 ELSE 0.6 END
             WHEN jaro_winkler_similarity(a.word, b.word) > 0.88 THEN 0.8
             ELSE 0
         END AS likeness
@@ -36,13 +37,15 @@ WITH wanted AS (
     JOIN name_words AS b ON b.text = theirs AND a.initial = b.initial
     WHERE our_text <> their_text
 ), our_best AS (
-    SELECT ours, theirs, our_position, our_share, max(likeness) AS likeness, arg_max(their_position, (likeness, -abs(our_position - their_position), their_position)) AS their_position
+    SELECT ours, theirs, our_position, our_share, max(likeness) AS likeness,
+        arg_max(their_position, (likeness, -abs(our_position - their_position), their_position)) AS their_position
     FROM alike WHERE likeness > 0 GROUP BY ours, theirs, our_position, our_share
 ), our_cover AS (
     SELECT
         ours, theirs, sum(steady(our_share * likeness)) AS our_cover,
         -- `Main & 5th` and `5th & Main` are two stops at one crossing.
-        arg_min(their_position, our_position) FILTER (our_share > 0.2) > arg_max(their_position, our_position) FILTER (our_share > 0.2) AS is_turned
+        arg_min(their_position, our_position) FILTER (our_share > 0.2)
+            > arg_max(their_position, our_position) FILTER (our_share > 0.2) AS is_turned
     FROM our_best GROUP BY ALL
 ), their_cover AS (
     SELECT ours, theirs, sum(steady(their_share * likeness)) AS their_cover

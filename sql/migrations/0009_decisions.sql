@@ -27,7 +27,8 @@ WHERE problem_id IS NOT NULL AND undone_at IS NULL AND review_because IS NULL;
 
 DO $$
 DECLARE
-    served text := 'generation = (SELECT (stored_in ->> %L)::integer FROM stops_store.head WHERE serving ORDER BY generation DESC LIMIT 1)';
+    served text :=
+        'generation = (SELECT (stored_in ->> %L)::integer FROM stops_store.head WHERE serving ORDER BY generation DESC LIMIT 1)';
 BEGIN
     IF to_regclass('stops_store.stops_matched') IS NOT NULL THEN
         ALTER TABLE stops_store.stops_matched ADD COLUMN is_shared boolean NOT NULL DEFAULT false;

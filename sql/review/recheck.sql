@@ -16,5 +16,6 @@ WITH seen AS (
 )
 UPDATE waypost.decisions
 SET review_because = because
-FROM (SELECT decision, string_agg(id || ' ' || change || '.', ' ' ORDER BY side, id) AS because FROM changes GROUP BY decision) AS found
+FROM (SELECT decision, string_agg(id || ' ' || change || '.', ' ' ORDER BY side, id) AS because
+    FROM changes GROUP BY decision) AS found
 WHERE id = decision AND review_because IS DISTINCT FROM because

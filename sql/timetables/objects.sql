@@ -94,15 +94,18 @@ BEGIN
         runs.trip_id, trip.route_id, route_short_name, coalesce(stop_headsign, trip_headsign), direction_id, runs.stop_id,
         stop_sequence, date, can_board, is_estimated OR NOT is_exact
     FROM runs,
-        LATERAL (SELECT route_id, service_id, trip_headsign, direction_id FROM {schema}.trips WHERE trip_id = runs.trip_id LIMIT 1) AS trip,
-        LATERAL (SELECT (SELECT route_short_name FROM {schema}.routes WHERE route_id = trip.route_id LIMIT 1) AS route_short_name) AS route
+        LATERAL (SELECT route_id, service_id, trip_headsign, direction_id FROM {schema}.trips
+            WHERE trip_id = runs.trip_id LIMIT 1) AS trip,
+        LATERAL (SELECT (SELECT route_short_name FROM {schema}.routes WHERE route_id = trip.route_id LIMIT 1)
+            AS route_short_name) AS route
     WHERE coalesce(
         (
             SELECT bool_or(exception_type = 1) FROM {schema}.calendar_dates
             WHERE service_id = trip.service_id AND date = runs.date AND exception_type IN (1, 2)
         ),
         (
-            SELECT bool_or((ARRAY[monday, tuesday, wednesday, thursday, friday, saturday, sunday])[extract(isodow FROM runs.date)] = 1)
+            SELECT bool_or((ARRAY[monday, tuesday, wednesday, thursday, friday, saturday, sunday])
+                [extract(isodow FROM runs.date)] = 1)
             FROM {schema}.calendar
             WHERE service_id = trip.service_id AND runs.date BETWEEN start_date AND end_date
         )

@@ -55,10 +55,9 @@ def test_the_editors_get_new_nodes_and_whole_objects(matched):
         node.get("action") == "modify" and (node.get("version") == "1") == (int(node.get("id")) > 0) for node in root
     )
     tasks = json.loads(matched.files["maproulette.geojson"])["features"]
-    assert [task["id"] for task in tasks] == [one["problem_id"] for one in matched.problems]
-    assert {"@id": "node/3020", "suggested:ref": "3020"}.items() <= next(
-        task["properties"].items() for task in tasks if task["properties"]["problem_type"] == "wrong_id"
-    )
+    assert len({task["id"] for task in tasks if task["id"].isalpha()}) == len(matched.problems)
+    (wrong,) = (task for task in tasks if task["properties"]["problem_type"] == "wrong_id")
+    assert (wrong["@id"], wrong["properties"]["suggested:ref"]) == ("node/3020", "3020")
 
 
 @pytest.mark.parametrize("seed", range(2))

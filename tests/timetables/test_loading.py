@@ -11,6 +11,8 @@ from waypost import datasets
 from waypost.errors import BadInputError, HeldError
 from waypost.gtfs import spec
 from waypost.lifecycle import publishing
+from waypost.lifecycle.drafts import Draft
+from waypost.timetables import converting, runs
 
 HOLDERS = "SELECT name FROM waypost.generation_tables WHERE stored_in = (SELECT max(id) FROM waypost.generations)"
 ZONE = {"id": "L", "properties": {"stop_name": "Town", "size": 1}}
@@ -54,6 +56,27 @@ def test_only_changed_files_are_loaded_and_new_columns_join_the_views(desk, load
         "rolled_back",
         [(0,)],
     )
+
+
+def test_an_interrupted_load_goes_on_with_what_it_lacks(desk, database, load, monkeypatch):
+    def convert(feed, file):
+        converted.append(file)
+        if converted.count("trips.txt") == 1 and file == "trips.txt":
+            raise OSError("No space left on device")
+        return converting.convert(feed, file)
+
+    load(FEED)
+    converted, dataset = [], datasets.named(desk.registry.config, "timetable_t")
+    monkeypatch.setattr(runs, "convert", convert)
+    desk.push("feed", edited(edited(FEED, "trips.txt", "T1", "T9"), "stop_times.txt", "T1", "T9"))
+    planned = runs.plan(desk.connection, dataset, "test")
+    with pytest.raises(OSError, match="No space"):
+        runs.build_and_publish(Draft(database, desk.registry.home, planned.id), dataset)
+    first_trip = "SELECT trip_id FROM timetable_t.departures('1', '2027-01-11', '2027-01-12')"
+    assert desk.query(first_trip) == [("T1",)]
+    for _ in range(2):
+        runs.build_and_publish(Draft(database, desk.registry.home, planned.id), dataset)
+    assert (desk.query(first_trip), sorted(converted)) == ([("T9",)], ["stop_times.txt", "trips.txt", "trips.txt"])
 
 
 def test_what_is_doubtful_is_held_or_refused_by_name(desk, load):

@@ -1,12 +1,12 @@
 """Deciding on matches and problems. It takes the permission to run the dataset's DAG."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from anyio import to_thread
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from waypost import datasets
 from waypost.console import access, resources
+from waypost.console.assets_api import body_of
 from waypost.console.datasets_api import Changed, Named
 from waypost.console.files import download
 from waypost.review import decisions
@@ -21,11 +21,11 @@ def listed(dataset: Named, undone: bool = False) -> list[dict[str, Any]]:
 
 
 @router.post("")
-def decide(dataset: Changed, user: access.User, given: Annotated[dict[str, Any], Body()]) -> dict[str, Any]:
+def decide(dataset: Changed, user: access.User, request: Request) -> dict[str, Any]:
+    wanted = decisions.request_of(_body(request))
     with resources.connect() as connection:
-        request = decisions.request_of(given)
-        made = decisions.decide(connection, datasets.reviewed(dataset), request, user.get_name())
-    return {"id": made, "detail": decisions.receipt(made, request)}
+        made = decisions.decide(connection, datasets.reviewed(dataset), wanted, user.get_name())
+    return {"id": made, "detail": decisions.receipt(made, wanted)}
 
 
 @router.post("/{decision}/undo")
@@ -43,15 +43,17 @@ def export(dataset: Named) -> Response:
 
 
 @router.post("/import")
-async def import_(dataset: Changed, request: Request) -> dict[str, Any]:
+def import_(dataset: Changed, request: Request) -> dict[str, Any]:
+    content = _body(request)
+    with resources.connect() as connection:
+        new = decisions.import_(connection, datasets.reviewed(dataset), content)
+    return {"new": new, "detail": f"New decisions: {new:,}."}
+
+
+def _body(request: Request) -> bytes:
+    """FastAPI would read one of any size, and before asking who sends it."""
     content = bytearray()
-    async for chunk in request.stream():
+    for chunk in body_of(request)[0]:
         content += chunk
         decisions.require_importable(len(content))
-
-    def store() -> int:
-        with resources.connect() as connection:
-            return decisions.import_(connection, datasets.reviewed(dataset), bytes(content))
-
-    new = await to_thread.run_sync(store)
-    return {"new": new, "detail": f"New decisions: {new:,}."}
+    return bytes(content)

@@ -32,7 +32,7 @@ class File:
         return self.hashes([name])[rows]
 
     def cells(self, row: int, names: Any) -> dict[str, str | None]:
-        found = {name: self.table[name].texts([row])[0].as_py() for name in names if name in self.table.columns}
+        found = {name: self.table[name].text(row) for name in names if name in self.table.columns}
         return {name: text[:_CELL_CHARACTERS] for name, text in found.items() if text is not None}
 
 

@@ -45,7 +45,7 @@ class Trips:
     def told(self, trip: int) -> dict[str, Any]:
         names: list[Any] = [name for _, name in self.stops_of(trip)] or [None]
         return {
-            "trip_id": self.table["trip_id"].texts([trip])[0].as_py(),
+            "trip_id": self.table["trip_id"].text(trip),
             "route": self.route_label(trip),
             "days": in_words(int(self.day_types[trip])),
             "departs": clock_time(self.start[trip]),

@@ -30,6 +30,9 @@ class Column:
     def mapped(self, of_values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(of_values[self.codes])
 
+    def text(self, row: int) -> Any:
+        return self.values[int(self.codes[row])].as_py()
+
     def texts(self, rows: Any = slice(None)) -> pa.Array:
         return self.values.take(self.codes[rows])
 
@@ -45,6 +48,7 @@ class Encoded:
     rows: int = 0
     # Only those that have a value somewhere.
     columns: dict[str, Column] = field(default_factory=dict)
+    _hashes: dict[tuple[str, bool, str | None], Hashes] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> Column:
         return self.columns.get(name) or Column(pa.nulls(1, pa.string()), np.zeros(self.rows, np.uint8))
@@ -66,7 +70,9 @@ class Encoded:
         total = np.zeros(self.rows, np.uint64)
         for name in self.columns.keys() & names:
             column = self.columns[name]
-            total += column.mapped(hashes_of(tagged_cells(name, column.values, name in known, defaults.get(name))))
+            if (rule := (name, name in known, defaults.get(name))) not in self._hashes:
+                self._hashes[rule] = hashes_of(tagged_cells(name, column.values, *rule[1:]))
+            total += column.mapped(self._hashes[rule])
         return total
 
     def sort_by_trip(self) -> Rows:

@@ -18,6 +18,8 @@ Problems = Sequence[Mapping[str, Any]]
 _KINDS = {"node": osmium.osm.NODE, "way": osmium.osm.WAY, "relation": osmium.osm.RELATION}
 _TYPES = {kind[0]: kind for kind in _KINDS}
 _MAX_TAG_CHARACTERS = 255
+# Where a task has no `@id`, MapRoulette takes the digits of its `id` for an OSM object's.
+_WITHOUT_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 _NOT_IN_XML = dict.fromkeys([*range(32), 0xFFFE, 0xFFFF], " ")
 
 
@@ -41,14 +43,16 @@ def josm_file(problems: Problems, source: Path, scratch: Path) -> bytes:
 
 
 def maproulette_file(problems: Problems) -> bytes:
-    """A task for each problem. MapRoulette names it by the feature's `id`, so a rebuilt challenge keeps it."""
+    """A task for each problem. MapRoulette names it by `id`, so a rebuilt challenge keeps it, and opens its `@id`."""
     features = [
         {
             "type": "Feature",
-            "id": problem["problem_id"],
+            "id": problem["problem_id"].translate(_WITHOUT_DIGITS),
+            **({"@id": problem["osm"]} if problem["osm"] and not problem["adds_node"] else {}),
             "geometry": {"type": "Point", "coordinates": [problem["lon"], problem["lat"]]},
-            "properties": {name: problem[name] for name in ("problem_type", "priority", "name", "message")}
-            | ({"@id": problem["osm"]} if problem["osm"] and not problem["adds_node"] else {})
+            "properties": {
+                name: problem[name] for name in ("problem_id", "problem_type", "priority", "name", "message")
+            }
             | ({"relation": f"relation/{problem['relation_id']}"} if problem["relation_id"] else {})
             | {f"suggested:{key}": value for key, value in json.loads(problem["fix"] or "{}").items()},
         }

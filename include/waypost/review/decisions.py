@@ -71,9 +71,10 @@ class Export(BaseModel):
     decisions: list[Decision]
 
 
-def request_of(values: Mapping[str, object]) -> Request:
+def request_of(values: Mapping[str, object] | bytes) -> Request:
+    """Bytes are JSON."""
     try:
-        return Request.model_validate(values)
+        return Request.model_validate_json(values) if isinstance(values, bytes) else Request.model_validate(values)
     except ValidationError as error:
         raise BadInputError(f"The decision is not valid: {describe_invalid(error)}.") from None
 

@@ -15,7 +15,8 @@ SELECT chosen.*, uic_ref, atlas_designation, atlas_designation_official, atlas_b
     END AS message,
     problem_type = 'shared_node' OR stop_type = 'atlas_unmatched' AND problem_type = 'unmatched' AS adds_node,
     CASE
-        WHEN problem_type = 'shared_node' OR stop_type = 'atlas_unmatched' AND problem_type = 'unmatched' THEN json_strip_nulls(json_build_object(
+        WHEN problem_type = 'shared_node' OR stop_type = 'atlas_unmatched' AND problem_type = 'unmatched'
+            THEN json_strip_nulls(json_build_object(
             'public_transport', 'platform', 'name', atlas_designation_official, 'uic_name', atlas_designation_official,
             'uic_ref', uic_ref, 'local_ref', atlas_designation, 'ref:sloid', sloid
         ))

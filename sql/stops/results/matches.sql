@@ -34,7 +34,8 @@ SELECT all_matches.*, metres(platforms.lat, platforms.lon, elements.lat, element
     -- An element is one platform at most. The same one is the best for both nodes of a pair.
     row_number() OVER (
         PARTITION BY element
-        ORDER BY match_type = 'duplicate_propagation', log_odds DESC, metres(platforms.lat, platforms.lon, unit.lat, unit.lon), platform
+        ORDER BY match_type = 'duplicate_propagation', log_odds DESC,
+            metres(platforms.lat, platforms.lon, unit.lat, unit.lon), platform
     ) > 1 AS is_shared
 FROM all_matches
 JOIN platforms USING (platform)

@@ -42,8 +42,8 @@ WITH matched AS (
             WHEN elements.operator IS NOT NULL AND NOT names_operator(elements.operator, platforms.operator) THEN 3
         END AS attributes,
         CASE WHEN contradictions.target IS NOT NULL THEN 2 END AS contradicts_route_matching,
-        CASE WHEN is_shared AND platform = representative AND element = target AND stop_kind = 'platform' AND match_type <> 'decision' THEN 2 END
-            AS shared_node
+        CASE WHEN is_shared AND platform = representative AND element = target AND stop_kind = 'platform'
+            AND match_type <> 'decision' THEN 2 END AS shared_node
     FROM entries
     JOIN platforms USING (platform)
     JOIN elements USING (element)

@@ -14,6 +14,7 @@ SELECT
     count(DISTINCT osm_stop_id) - matched_osm_stops AS unmatched_osm,
     count(DISTINCT sloid) FILTER (is_near) AS atlas_with_osm_within_50m,
     percent(atlas_with_osm_within_50m, count(DISTINCT sloid)) AS atlas_with_osm_within_50m_percent,
-    percent(count(DISTINCT sloid) FILTER (is_near AND stop_type = 'matched'), atlas_with_osm_within_50m) AS matched_atlas_with_osm_within_50m_percent
+    percent(count(DISTINCT sloid) FILTER (is_near AND stop_type = 'matched'), atlas_with_osm_within_50m)
+        AS matched_atlas_with_osm_within_50m_percent
 FROM (SELECT *, id IN (SELECT left_id FROM osm_within_50m) AS is_near FROM stops_matched)
 LEFT JOIN osm_stop_members ON node_id = osm_node_id

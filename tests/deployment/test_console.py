@@ -336,10 +336,10 @@ def test_a_held_feed_is_looked_at_and_approved_and_a_rolled_back_one_resumed(up,
     frame, before = opened("schedule-qa"), up.waypost.events("feed_schedule-qa")
     expect(frame.locator("#standing")).to_contain_text("30 trips, against 300 published")
     frame.get_by_role("link", name="Compare it with what is served").click()
-    expect(frame.locator(".changes .notice")).to_contain_text("270 removed")
+    expect(frame.locator(".changes .notice")).to_contain_text("Routes: 2 removed.")
     frame = opened("schedule-qa")
     frame.get_by_role("link", name="What changed").first.click()
-    expect(frame.locator(".changes .notice")).to_contain_text("270 removed")
+    expect(frame.locator(".changes .notice")).to_contain_text("Routes: 2 removed.")
     frame = opened("schedule-qa")
     with page.expect_download() as download:
         frame.get_by_role("link", name="Download what is held").click()

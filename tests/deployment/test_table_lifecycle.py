@@ -25,6 +25,7 @@ def places(database, connection, waypost, tmp_path):
     return job
 
 
+@pytest.mark.long
 def test_stops_hold_a_shifted_map_and_a_rollback_outlasts_the_runs_after_it(
     configured, server, sample_bodies, connection
 ):

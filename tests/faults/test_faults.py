@@ -62,6 +62,7 @@ def downloads(drill):
     return [(*task, kind) for task in tasks for kind in DOWNLOADS]
 
 
+@pytest.mark.long
 def test_a_fault_of_each_kind(drill):
     saboteur = drill.saboteur
     usual = [

@@ -4,6 +4,7 @@ import re
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from support.places import PlacesJob
@@ -12,6 +13,7 @@ from waypost.overture import row_keys
 from waypost.registry.context import registry_on
 from waypost.registry.fetching import fetch_or_hold
 from waypost.samples.osm_places import write_osm_places
+from waypost.samples.overture_mirror import render
 
 
 class LinkedJob(PlacesJob):
@@ -60,3 +62,20 @@ def without_a_model(monkeypatch):
 
     monkeypatch.setattr("waypost.places.embeddings.load_model", lambda _: SimpleNamespace(embed=embed))
     return embedded
+
+
+def publish(job, places):
+    """Each is a dict with `name`, `lon` and `lat`. Its id is its name unless it has one."""
+    base = np.zeros(len(places), job.overture.places.dtype)
+    base["lon"], base["lat"] = ([place[axis] for place in places] for axis in ("lon", "lat"))
+    rendered = render(base)
+    rows = [
+        row
+        | dict.fromkeys(("websites", "brand", "taxonomy"))
+        | {"id": place.get("id", place["name"]), "confidence": 0.9, "basic_category": place.get("category")}
+        | {"names": {"primary": place["name"], "common": place.get("common")}, "phones": place.get("phones")}
+        | {"addresses": [{"freeform": place.get("street"), "locality": place.get("town")}]}
+        for row, place in zip(rendered.to_pylist(), places, strict=True)
+    ]
+    job.overture.mirror.publish_tables(job.overture.latest, [[pa.Table.from_pylist(rows, rendered.schema)]])
+    job.run()

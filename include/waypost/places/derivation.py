@@ -11,15 +11,14 @@ from waypost.lifecycle.planning import Source
 from waypost.overture.load import Load
 from waypost.paths import PACKAGE, SQL_ROOT
 from waypost.places.contract import Contract, Tally
-from waypost.store.digests import fingerprint
+from waypost.store.digests import digest_of, fingerprint
 
 # The checkpoints before and after those of the units.
 DIVIDED, CONTRACT = "divided", "contract"
-# Raise one when a change outside its SQL files alters what it computes.
-_REVISIONS = {"search": 1, "links": 1}
-_SCRIPTS = {
-    "search": ("profile_macros", "search_documents"),
-    "links": ("profile_macros", "osm_features", "link_records", "link_keys", "link_scores", "score_pairs"),
+# The files that decide what each kind computes: patterns under `sql/places/derived`, and under the package.
+_RULES = {
+    "search": (("search_*",), ("places/search.py", "places/search_*")),
+    "links": (("link_*", "osm_features.*", "score_pairs.*"), ("places/candidates.py", "places/link_*")),
 }
 
 
@@ -33,7 +32,7 @@ class Wanted(BaseModel):
 
     @property
     def needs_profiles(self) -> bool:
-        return bool(self.settings.keys() & _SCRIPTS.keys())
+        return bool(self.settings.keys() & _RULES.keys())
 
 
 class Unit(BaseModel):
@@ -74,10 +73,12 @@ class Derivation(Load):
 
 
 def with_rules(settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    return {kind: given | ({"rules": rules(kind)} if kind in _SCRIPTS else {}) for kind, given in settings.items()}
+    return {kind: given | ({"rules": rules(kind)} if kind in _RULES else {}) for kind, given in settings.items()}
 
 
 def rules(kind: str) -> str:
     """So that an upgrade never carries over what older rules computed."""
-    files = [*(SQL_ROOT / f"places/derived/{name}.sql" for name in _SCRIPTS[kind]), PACKAGE / "matching/names.py"]
-    return fingerprint(_REVISIONS[kind], [path.read_text(encoding="utf-8") for path in files])
+    scripts, modules = _RULES[kind]
+    files = [path for one in ("profile_macros.*", *scripts) for path in (SQL_ROOT / "places/derived").glob(one)]
+    files += [path for one in ("matching/names.py", "places/records.py", *modules) for path in PACKAGE.glob(one)]
+    return fingerprint(sorted(map(digest_of, files)))

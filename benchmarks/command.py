@@ -37,10 +37,16 @@ class Timed:
         return f"peak memory {self.peak_bytes / 1e9:.2f} GB"
 
     @property
-    def breakdown(self):
+    def tasks(self):
+        """Seconds by name."""
         tasks = Counter()
         for name, took in re.findall(r"^([\w.]+)\S*\n(?:    .*\n)*?    done in ([\d.]+)", self.output, re.M):
             tasks[name] += float(took)
+        return tasks
+
+    @property
+    def breakdown(self):
+        tasks = self.tasks
         slow = ", ".join(f"{name} {took:.1f}" for name, took in tasks.items() if took >= 0.3)
         return f"{slow}; outside tasks {self.seconds - tasks.total():.1f}"
 

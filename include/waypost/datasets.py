@@ -7,6 +7,7 @@ from waypost.errors import RefusedError
 from waypost.feeds.dataset import RealtimePipeline, SchedulePipeline
 from waypost.lifecycle.dataset import Dataset, Document
 from waypost.match.dataset import Match
+from waypost.overture.dataset import Overture
 from waypost.places.dataset import Places
 from waypost.review.reviewed import Reviewed
 from waypost.stops.dataset import Stops
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 KINDS: tuple[type[Dataset], ...] = (
     Stops,
     Places,
+    Overture,
     SchedulePipeline,
     RealtimePipeline,
     Match,

@@ -1,4 +1,4 @@
-SELECT name, stored_in
+SELECT name, unnest(ARRAY[stored_in, also_reads])
 FROM waypost.generation_tables
 JOIN waypost.generations ON id = generation
 WHERE job = %(job)s AND state <> 'dropped'

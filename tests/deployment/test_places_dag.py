@@ -113,7 +113,7 @@ def test_under_the_scheduler_a_backfill_takes_turns_and_a_cleared_partition_fini
         damage_a_page(file)
         run = up.trigger(force_snapshot=True)
         assert (run["state"], up.tasks(run)["clean_up"]["state"]) == ("failed", "success")
-        assert job.value("SELECT count(*) FROM waypost.checkpoints") == 2
+        assert job.value("SELECT count(*) FROM waypost.checkpoints") == 1
         job.assert_serves(published)
 
         file.write_bytes(whole)

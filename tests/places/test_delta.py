@@ -7,11 +7,11 @@ from support.places import AREA, release_name
 from waypost.samples.overture_world import QUIET_MONTH, Churn
 
 
-def written(job, table):
-    return job.value(f"SELECT count(*) FROM places_store.{table} WHERE valid_from = {job.head.id}")
+def written(job):
+    return job.value(f"SELECT count(*) FROM places_store.features WHERE valid_from = {job.head.id}")
 
 
-def test_a_realistic_month_patches_the_core_reloads_the_details_and_fills_the_contract(loaded, overture):
+def test_a_realistic_month_writes_the_table_anew_and_fills_the_contract(loaded, overture):
     first, before = overture.latest, loaded.expected()
     loaded.assert_serves()
     assert loaded.run() == "unchanged"
@@ -40,18 +40,18 @@ def test_a_realistic_month_patches_the_core_reloads_the_details_and_fills_the_co
     assert sum(partition["rows"] for partition in contract["partitions"]) == len(after) == contract["row_count"]
     assert {"dataset": "Overture", "licence": "CDLA-Permissive-2.0", "entries": len(after)} in contract["datasets"]
     assert contract["timings"].keys() == {"preflight", "partitions", "finish", "reconcile", "derived"}
-    assert written(loaded, "core") < 0.25 * len(after) == 0.25 * written(loaded, "detail")
+    assert written(loaded) == len(after)
     block = json.loads((loaded.home.data / "stats.json").read_bytes())["places"]
     assert (block["release"], block["added"]) == (overture.latest, added)
 
 
-def test_a_quiet_month_writes_only_what_changed_even_on_rows_that_the_changelog_calls_unchanged(loaded, overture):
+def test_a_quiet_month_writes_only_what_changed_even_if_every_row_is_stamped_anew(loaded, overture):
     before = loaded.expected()
-    overture.next_month(Churn(rescored=0.05))
+    overture.next_month(Churn(rescored=0.05, restamped=True))
     assert loaded.run() == "delta"
     loaded.assert_serves()
     rescored = sum(row["confidence"] != before[place]["confidence"] for place, row in loaded.expected().items())
-    assert (written(loaded, "core"), written(loaded, "detail")) == (0, rescored)
+    assert written(loaded) == rescored
     assert rescored > 20
 
 

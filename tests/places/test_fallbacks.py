@@ -30,7 +30,7 @@ def test_a_fallback_midway_leaves_the_predecessor_whole(loaded, overture):
 
 
 def test_a_local_index_lost_between_two_partitions_falls_back(loaded, overture):
-    overture.next_month()
+    overture.next_month(QUIET_MONTH)
     refresh = loaded.plan()
     refresh.load_partition(0)
     shutil.rmtree(loaded.home.artifacts)
@@ -43,7 +43,7 @@ def test_a_local_index_lost_between_two_partitions_falls_back(loaded, overture):
 def test_a_snapshot_is_reconciled_too(job):
     refresh = job.plan()
     job.load(refresh)
-    job.connection.execute("DELETE FROM places_store.detail_g1 WHERE ctid = '(0,1)'")
+    job.connection.execute("DELETE FROM places_store.features_g1 WHERE ctid = '(0,1)'")
     with pytest.raises(RefusedError, match="not reconciled"):
         refresh.publish()
     job.finish(refresh)
@@ -52,9 +52,9 @@ def test_a_snapshot_is_reconciled_too(job):
 
 
 def test_the_sample_catches_a_faulty_conversion_that_the_hashes_cannot(loaded, overture, monkeypatch):
-    first, convert = overture.latest, rows._conversion
+    first, convert = overture.latest, rows.conversion
     monkeypatch.setattr(
-        rows, "_conversion", lambda schema: convert(schema).replace('to_json("phones"', 'to_json("emails"')
+        rows, "conversion", lambda *given: convert(*given).replace('to_json("phones"', 'to_json("emails"')
     )
     overture.next_month()
     with pytest.raises(RefusedError, match=r"reconciliation_failed: The phones of .* reads back differently"):

@@ -81,10 +81,7 @@ def test_clean_up_drops_staging_that_cannot_be_resumed(job):
     job.clean_up()
     assert job.value(
         "SELECT array_agg(tablename::text ORDER BY tablename) FROM pg_tables WHERE tablename ~ '_g[0-9]'"
-    ) == [
-        "core_g2",
-        "detail_g2",
-    ]
+    ) == ["features_g2"]
 
 
 @pytest.mark.long

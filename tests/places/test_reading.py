@@ -19,7 +19,6 @@ from waypost.errors import BadInputError, HeldError, RefusedError
 from waypost.lifecycle import publishing
 from waypost.overture import storage
 from waypost.overture.storage import resolve
-from waypost.overture.tables import show_added_columns
 from waypost.samples.overture_mirror import render
 from waypost.samples.overture_world import QUIET_MONTH, Churn
 
@@ -168,7 +167,7 @@ def test_another_order_of_columns_and_fields_and_stray_columns_change_nothing(lo
 
     overture.next_month(Churn(), edit=shuffled)
     assert loaded.run() == "delta"
-    assert loaded.value(f"SELECT count(*) FROM places_store.core WHERE valid_from = {loaded.head.id}") == 0
+    assert loaded.value(f"SELECT count(*) FROM places_store.features WHERE valid_from = {loaded.head.id}") == 0
     loaded.assert_serves()
 
 
@@ -187,7 +186,7 @@ def test_added_columns_appear_under_their_names_without_disturbing_readers_or_th
         reader.execute("SELECT count(*) FROM mine")
         assert loaded.run() == "schema_changed"
     assert next(iter(served(loaded.connection).values()))["extra"] == added
-    show_added_columns(loaded.connection, loaded.contract.added_columns)
+    loaded.clean_up()
     loaded.assert_serves()
     assert loaded.value("SELECT max(release) FROM mine") == overture.latest
 

@@ -29,7 +29,7 @@ class Killer:
             (drafts, "checkpoint"): lambda _, generation, step, __, unit=0: (generation, step, unit),
             (loading, "checkpoint"): lambda _, generation, step, __, unit=0: (generation, step, unit),
             (Load, "_restart"): lambda load, _: load.generation.attempt,
-            (finishing, "_close_rows"): lambda _, table, __: table,
+            (finishing, "_close_rows"): lambda *_: None,
             (publishing, "_move"): lambda *_: None,
         }
         for (owner, name), point in points.items():

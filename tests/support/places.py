@@ -13,10 +13,11 @@ from waypost import datasets
 from waypost.config import Config
 from waypost.lifecycle import generations, publishing, retention, tables
 from waypost.lifecycle.planning import Idle
-from waypost.overture import discovery
-from waypost.places import planning, steps
-from waypost.places.contract import Contract, PlacesOptions
+from waypost.overture import discovery, steps
+from waypost.places import steps as places_steps
+from waypost.places.contract import Contract
 from waypost.places.derivation import Derivation
+from waypost.places.planning import PlacesPlanner
 from waypost.samples.overture_mirror import PLACES_FOLDER, Mirror
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn, World
 
@@ -91,19 +92,23 @@ class Planned:
     generation_id: int
 
     def draft(self):
-        return Derivation(self.job.database, self.home, self.generation_id, self.job.dataset.config.places)
+        return self.job.draft(self.job.database, self.home, self.generation_id, self.job.dataset.section)
 
     def pending_partitions(self):
         return self.draft().pending_partitions()
 
     def publish(self):
-        steps.publish(self.draft(), self.job.dataset)
+        self.job.steps.publish(self.draft(), self.job.dataset)
 
     def __getattr__(self, step):
-        return lambda *arguments: getattr(steps, step)(self.draft(), *arguments)
+        return lambda *arguments: getattr(self.job.steps if hasattr(self.job.steps, step) else steps, step)(
+            self.draft(), *arguments
+        )
 
 
 class PlacesJob:
+    name, draft, planner, steps = "places", Derivation, PlacesPlanner, places_steps
+
     def __init__(self, database, connection, home, overture, **settings):
         self.database, self.connection, self.home, self.overture = database, connection, home, overture
         mirror, self.assets = overture.mirror, {}
@@ -116,11 +121,11 @@ class PlacesJob:
 
     @property
     def dataset(self):
-        return datasets.named(self.config, "places")
+        return datasets.named(self.config, self.name)
 
     @property
     def head(self):
-        return generations.head(self.connection, "places").generation
+        return generations.head(self.connection, self.name).generation
 
     @property
     def contract(self):
@@ -132,10 +137,11 @@ class PlacesJob:
         (waypost.folder / "waypost.toml").write_text("\n".join([*lines, more]))
 
     def plan(self, day=None, **conf):
-        options = PlacesOptions(**conf)
-        planned = discovery.discover(self.config.places, options.release, day, self.head and self.contract.release)
-        if isinstance(planned, discovery.Target):
-            planned = planning.plan(self.connection, self.home, self.config.places, options, planned.release, "test")
+        dataset = self.dataset
+        options = dataset.options(**conf)
+        planned = discovery.discover(self.connection, self.name, dataset.section, options.release, day)
+        if isinstance(planned, str):
+            planned = self.planner(self.connection, self.home, dataset, options, "test").plan(planned)
         return planned if isinstance(planned, Idle) else Planned(self, self.home, planned.id)
 
     def load(self, refresh):
@@ -244,10 +250,10 @@ FALLBACKS = {
     ),
     "stored values were edited": (
         "corrupt_partition",
-        _in_the_database("UPDATE {detail} SET phones = '[]' WHERE version = 1"),
+        _in_the_database("UPDATE {features} SET phones = '[]' WHERE version = 1"),
     ),
-    "stored rows were deleted": ("corrupt_partition", _in_the_database("DELETE FROM {core} WHERE id < '1'")),
-    "a table was dropped": ("corrupt_partition", _in_the_database("DROP TABLE {core}")),
+    "stored rows were deleted": ("corrupt_partition", _in_the_database("DELETE FROM {features} WHERE id < '1'")),
+    "a table was dropped": ("corrupt_partition", _in_the_database("DROP TABLE {features}")),
     "most places were renamed": ("excessive_churn", _next_month(Churn(renamed=0.7))),
     "the changelog hides changes": ("reconciliation_failed", _hide_changes),
     "the area changed": ("area_changed", lambda job, _: job.settings.update(area=WORLD_BOX)),

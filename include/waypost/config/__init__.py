@@ -14,11 +14,11 @@ from waypost.config.jobs import (
     ConsoleConfig,
     HousekeepingConfig,
     MatchingConfig,
-    PlacesConfig,
     SchemaName,
     StopsConfig,
     TimetableConfig,
 )
+from waypost.config.overture import OvertureConfig, PlacesConfig
 from waypost.config.pipelines import PipelineConfig, PipelineName
 from waypost.config.wiring import Wiring
 from waypost.errors import RefusedError
@@ -27,6 +27,7 @@ from waypost.tabular.text import read_text
 __all__ = [
     "AssetConfig",
     "Config",
+    "OvertureConfig",
     "PipelineConfig",
     "PlacesConfig",
     "describe_invalid",
@@ -43,6 +44,7 @@ class Config(Section):
     matching: dict[SchemaName, MatchingConfig] = {}
     timetables: dict[SchemaName, TimetableConfig] = {}
     places: PlacesConfig | None = None
+    overture: dict[SchemaName, OvertureConfig] = {}
     housekeeping: HousekeepingConfig = HousekeepingConfig()
     alerts: AlertsConfig = AlertsConfig()
     console: ConsoleConfig = ConsoleConfig()
@@ -67,6 +69,7 @@ class Config(Section):
         for name, pipeline in self.pipelines.items():
             named |= {f"pipelines.{name}.steps[{n}]": step.rpartition(":")[0] for n, step in enumerate(pipeline.steps)}
         named |= {f"places.{name}": value for name, value in self.places or ()}
+        named |= {f"overture.{name}.{key}": value for name, section in self.overture.items() for key, value in section}
         return {
             setting: Path(value)
             for setting, value in named.items()

@@ -1,13 +1,13 @@
-"""The area to keep: a box, which may cross the antimeridian, a polygon, or the planet."""
+"""The area to keep: boxes, which may cross the antimeridian, a polygon, or the planet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from waypost.config import PlacesConfig
+from waypost.config import OvertureConfig
 from waypost.overture.storage import read_document
 from waypost.registry.locations import redact
 from waypost.store.digests import fingerprint
@@ -16,6 +16,8 @@ from waypost.tabular.text import as_text
 
 Box = tuple[float, float, float, float]
 Degrees = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+_PLANET = (-180.0, -90.0, 180.0, 90.0)
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,21 @@ class Area:
     outline: Any = None
 
     @classmethod
-    def configured(cls, config: PlacesConfig) -> "Area":
+    def configured(cls, config: OvertureConfig) -> "Area":
         if not isinstance(config.area, str):
-            return cls(config.area)
+            return cls(config.area[0]) if len(config.area) == 1 else cls._of_boxes(config.area)
         if config.area == "planet":
-            return cls((-180.0, -90.0, 180.0, 90.0))
+            return cls(_PLANET)
         label = f"The area {redact(config.area)}"
         outline = read_polygons(as_text(read_document(config.area), label), label).normalize()
         return cls(outline.bounds, outline)
+
+    @classmethod
+    def _of_boxes(cls, boxes: Sequence[Box]) -> "Area":
+        import shapely
+
+        outline = shapely.union_all([shapely.box(*part) for box in sorted(boxes) for part in _without_crossing(box)])
+        return cls(outline.bounds, outline.normalize())
 
     @classmethod
     def described_by(cls, description: dict[str, Any]) -> "Area":
@@ -67,18 +76,39 @@ class Area:
             for other in parts
         )
 
-    def contains(self, lon: Degrees, lat: Degrees) -> NDArray[np.bool_]:
+    def contains(self, lon: Degrees, lat: Degrees) -> Mask:
         inside = np.zeros(len(lon), bool)
         for west, south, east, north in _without_crossing(self.box):
             inside |= (lon >= west) & (lon <= east) & (lat >= south) & (lat <= north)
         if self.outline:
             import shapely
 
-            # A prepared geometry is not safe to share between threads, so each call prepares a copy.
-            outline = shapely.from_wkb(self.outline.wkb)
-            shapely.prepare(outline)
-            inside[inside] = shapely.intersects_xy(outline, lon[inside], lat[inside])
+            inside[inside] = shapely.intersects_xy(self._prepared(), lon[inside], lat[inside])
         return inside
+
+    def meets(self, wkb: Callable[[Mask], NDArray[Any]], bounds: Sequence[Degrees]) -> Mask:
+        """Which shapes intersect it. `wkb` gives those that their bounds, which may be NaN, leave in doubt."""
+        if self == Area(_PLANET):
+            return np.ones(len(bounds[0]), bool)
+        left, bottom, right, top = bounds
+        inside, apart = np.zeros(len(left), bool), np.ones(len(left), bool)
+        for west, south, east, north in _without_crossing(self.box):
+            inside |= (left >= west) & (right <= east) & (bottom >= south) & (top <= north) & (left <= right)
+            apart &= ((right < west) | (left > east)) & (left <= right) | (top < south) | (bottom > north)
+        if (doubtful := ~apart if self.outline else ~apart & ~inside).any():
+            import shapely
+
+            inside[doubtful] = shapely.intersects(self._prepared(), shapely.from_wkb(wkb(doubtful)))
+        return inside
+
+    def _prepared(self) -> Any:
+        """A copy, because a prepared geometry is not safe to share between threads."""
+        import shapely
+
+        boxes = [shapely.box(*part) for part in _without_crossing(self.box)]
+        shape = shapely.from_wkb(self.outline.wkb) if self.outline else shapely.MultiPolygon(boxes)
+        shapely.prepare(shape)
+        return shape
 
 
 def _without_crossing(box: Sequence[float]) -> list[Box]:

@@ -2,12 +2,13 @@
 
 import logging
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
 
-from waypost.config import PlacesConfig
+from waypost.config import OvertureConfig
 from waypost.errors import RefusedError
 from waypost.paths import Home
 from waypost.store.database import Connection, scalar
@@ -15,7 +16,7 @@ from waypost.store.database import Connection, scalar
 log = logging.getLogger(__name__)
 
 # Measured by benchmarks/layouts.py, indexes included. docs/adr/0001-places-layout.md explains the vector's size.
-DATABASE_BYTES_PER_ROW = {"core": 680, "detail": 915, "search": 365, "links": 30, "embeddings": 880}
+DATABASE_BYTES_PER_ROW = {"search": 365, "links": 30, "embeddings": 880}
 WORK_BYTES_PER_ROW = 180
 # For sorting, and for rows wider than the generated ones.
 MARGIN = 1.4
@@ -29,14 +30,14 @@ class Need:
     database: int
 
     @classmethod
-    def of(cls, rows: int, written: dict[str, float]) -> "Need":
-        """`written` is the share of each table's rows that the refresh writes."""
+    def of(cls, rows: int, feature_bytes: float, derived: Iterable[str]) -> "Need":
+        """`feature_bytes` is what the refresh writes for each row, on average."""
         rows = round(rows * MARGIN)
-        tables = round(sum(rows * share * DATABASE_BYTES_PER_ROW[name] for name, share in written.items()))
+        tables = round(rows * (feature_bytes + sum(DATABASE_BYTES_PER_ROW[name] for name in derived)))
         return cls(rows * WORK_BYTES_PER_ROW, tables + min(tables, _MAX_LOG_BYTES))
 
 
-def require_capacity(connection: Connection, home: Home, config: PlacesConfig, need: Need) -> None:
+def require_capacity(connection: Connection, home: Home, config: OvertureConfig, need: Need) -> None:
     def require(what: str, needed: int, available: int) -> None:
         if needed + config.reserve_bytes > available:
             raise RefusedError(

@@ -3,13 +3,14 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from waypost.errors import BadInputError
+from waypost.errors import BadInputError, RefusedError
 from waypost.overture.area import Area
 from waypost.overture.releases import File, is_release, release_order
-from waypost.overture.storage import read_document, resolve
+from waypost.overture.storage import below, read_document, resolve
 from waypost.registry.locations import redact
 
 _ASSET_KEYS = ("aws", "aws-https", "azure", "azure-https", "aws-s3")
@@ -26,7 +27,7 @@ class Release:
 
 def list_releases(catalog: str) -> dict[str, str]:
     """The location of each release's document, oldest first."""
-    found = {}
+    found, catalog = {}, _root_document(catalog)
     for child in _links(catalog, _document(catalog), "child"):
         name = _folder(child) if is_release(_folder(child)) else str(_document(child).get("id"))
         if is_release(name):
@@ -36,10 +37,10 @@ def list_releases(catalog: str) -> dict[str, str]:
     return dict(sorted(found.items(), key=lambda release: release_order(release[0])))
 
 
-def read_release(location: str, area: Area) -> Release:
+def read_release(location: str, area: Area, theme: str, kind: str) -> Release:
     """With only the files whose boxes touch the area."""
     release = _document(location)
-    collection_location, collection = _child(*_child(location, release, "places"), "place")
+    collection_location, collection = _child(*_child(location, release, theme), kind)
     item_locations = _links(collection_location, collection, "item")
     with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
         items = dict(zip(item_locations, pool.map(_document, item_locations), strict=True))
@@ -55,7 +56,21 @@ def read_release(location: str, area: Area) -> Release:
     return Release(str(version) if version else None, sorted(wanted, key=lambda file: file.location))
 
 
+def _root_document(location: str) -> str:
+    """A folder, or a URL that ends in a slash, stands for its `catalog.json`."""
+    if "://" in location:
+        return below(location, "catalog.json") if urlsplit(location).path[-1:] in ("", "/") else location
+    if not Path(location).is_dir():
+        return location
+    for document in (Path(location, "catalog.json"), Path(location, "stac/catalog.json")):
+        if document.is_file():
+            return str(document)
+    raise RefusedError(f"The folder {location} has no catalog.json. For plain Parquet, set `files`, not `catalog`.")
+
+
 def _document(location: str) -> Document:
+    if urlsplit(location).path.lower().endswith("parquet"):
+        raise RefusedError(f"{redact(location)} is not a STAC document. For plain Parquet, set `files`, not `catalog`.")
     try:
         document = json.loads(read_document(location))
     except (ValueError, RecursionError):
@@ -79,7 +94,7 @@ def _child(location: str, document: Document, wanted: str) -> tuple[str, Documen
     for child in sorted(_links(location, document, "child"), key=lambda child: _folder(child) != wanted):
         if (found := _document(child)).get("id") == wanted:
             return child, found
-    raise BadInputError(f"{redact(location)} has no child {wanted}.")
+    raise BadInputError(f"{redact(location)} has no theme or type {wanted}.")
 
 
 def _flat(box: list[float]) -> list[float]:

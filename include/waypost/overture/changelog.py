@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from waypost.errors import BadInputError, MissingError, UnreachableError
 from waypost.overture import row_keys
 from waypost.overture.area import Area
-from waypost.overture.parquet_files import DamagedError, OpenFile, refetching
+from waypost.overture.geometries import bounds_of
+from waypost.overture.parquet_files import OpenFile, refetching
 from waypost.overture.plan import Loaded, NeedsSnapshotError, Plan
 from waypost.overture.releases import File, is_release, release_day
 from waypost.overture.storage import below, list_files, list_folders
-from waypost.paths import Home, sql_file
-from waypost.store.artifacts import Artifact, Facts
+from waypost.paths import sql_file
+from waypost.store.artifacts import Artifact, Artifacts, Facts
 from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 
@@ -38,30 +38,30 @@ def require_no_gap(location: str | None, plan: Plan, predecessor: Loaded, in_cat
         raise NeedsSnapshotError("missing_predecessor", f"The release {skipped[-1]} was never applied.")
 
 
-def read_changelog(home: Home, location: str | None, plan: Plan, predecessor: Loaded) -> Artifact:
+def read_changelog(artifacts: Artifacts, location: str | None, plan: Plan, predecessor: Loaded) -> Artifact:
     """The table `changelog` for the area, once its base is found to be the predecessor."""
 
     def build(duck: Duck) -> Facts:
-        row_keys.attach_keys(duck, home, "held", predecessor.partitions)
+        row_keys.attach_keys(duck, artifacts, "held", predecessor)
         try:
             refetching(lambda: _load_entries(duck, _files(location, plan), Area.described_by(plan.area)))
         except UnreachableError as error:
             raise NeedsSnapshotError("changelog_missing", str(error)) from None
         except BadInputError as error:
             raise NeedsSnapshotError("corrupt_partition", f"Changelog: {error}") from None
-        facts = duck.rows(sql_file("places/changelog_base"))[0]
+        facts = duck.rows(sql_file("overture/changelog_base"))[0]
         _require_held_base(facts, predecessor)
-        duck.run("places/changelog")
+        duck.run("overture/changelog")
         return facts
 
-    return row_keys.artifacts_in(home).ensure(artifact_name(plan, predecessor), ["changelog"], build)
+    return artifacts.ensure(artifact_name(plan, predecessor), ["changelog"], build)
 
 
 def _files(location: str | None, plan: Plan) -> list[tuple[str, File]]:
     """A kind with no rows has no folder."""
     if location is None:
         raise NeedsSnapshotError("changelog_missing", "No changelog is configured.")
-    folder = below(location, f"{plan.release}/theme=places/type=place")
+    folder = below(location, f"{plan.release}/theme={plan.form.theme}/type={plan.form.type}")
     try:
         listed = list_files(folder)
     except MissingError:
@@ -88,15 +88,9 @@ def _load_entries(duck: Duck, files: list[tuple[str, File]], area: Area) -> None
 def _entries_of(file: File, area: Area) -> Iterator[pa.Table]:
     opened = OpenFile.open(file)
     for batch in opened.batches(list(opened.row_groups_in(area)), ["id", "bbox"], rows=2**18):
-        try:
-            sides = {
-                side: pc.struct_field(batch["bbox"], side).cast(pa.float64()).to_numpy(zero_copy_only=False)
-                for side in ("xmin", "xmax", "ymin", "ymax")
-            }
-        except pa.ArrowException as error:
-            raise DamagedError(file, error) from None
-        # The box is wider than the point, so only one wholly inside says where the place is.
-        inside = area.contains(sides["xmin"], sides["ymin"]) & area.contains(sides["xmax"], sides["ymax"])
+        west, south, east, north = bounds_of(batch)
+        # A box is wider than its feature, so only one wholly inside says where that is.
+        inside = area.contains(west, south) & area.contains(east, north)
         yield pa.table({"id": batch["id"], "is_inside": inside})
 
 

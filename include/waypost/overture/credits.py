@@ -27,7 +27,7 @@ def count_credits(batch: pa.RecordBatch) -> Credits:
     sources = pc.list_flatten(batch["sources"])
     fields = getattr(sources.type, "names", ())
     columns = {
-        name: (pc.struct_field(sources, name) if name in fields else pa.nulls(len(sources))).cast(pa.string())
+        name: (pc.struct_field(sources, name) if name in fields else pa.nulls(len(sources), pa.string()))
         for name in ("dataset", "license")
     }
     groups = pa.table(columns).group_by(list(columns), use_threads=False).aggregate([([], "count_all")]).to_pylist()

@@ -2,25 +2,24 @@
 
 from dataclasses import replace
 
-from waypost.config import PlacesConfig
+from waypost.config import OvertureConfig
 from waypost.errors import RefusedError
 from waypost.overture.area import Area
-from waypost.overture.catalog import read_release
 from waypost.overture.discovery import locate
 from waypost.overture.plan import Partition, Plan
 from waypost.overture.releases import File
 from waypost.registry.locations import redact
 
 
-def files_of(config: PlacesConfig | None, plan: Plan, partitions: list[Partition]) -> list[File]:
+def files_of(config: OvertureConfig | None, plan: Plan, partitions: list[Partition]) -> list[File]:
     links = {}
     if config and any(partition.is_signed for partition in partitions):
-        release = read_release(locate(config, plan.release).location, Area.described_by(plan.area))
+        release = locate(config, plan.release, Area.described_by(plan.area)).content
         links = {redact(file.location): file.location for file in release.files}
     if gone := [one for one in partitions if one.is_signed and one.file not in links]:
         raise RefusedError(f"The catalog no longer lists {gone[0].source.name}. Trigger a new run.")
     return [replace(one.source, location=links.get(one.file, one.file)) for one in partitions]
 
 
-def changelog_of(config: PlacesConfig | None, plan: Plan) -> str | None:
+def changelog_of(config: OvertureConfig | None, plan: Plan) -> str | None:
     return config.changelog if config and redact(config.changelog or "") == plan.changelog else plan.changelog

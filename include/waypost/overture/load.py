@@ -8,31 +8,35 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import psycopg
 from psycopg import sql
 
-from waypost.config import PlacesConfig
+from waypost.config import OvertureConfig
 from waypost.lifecycle import tables
 from waypost.lifecycle.drafts import Draft, MovedOnError
 from waypost.lifecycle.generations import Generation
-from waypost.overture.plan import Loaded, NeedsSnapshotError, Plan
-from waypost.overture.tables import HASHED, LAYOUT
+from waypost.overture.plan import FINISHED, RECONCILED, Loaded, NeedsSnapshotError, Plan
+from waypost.overture.tables import FEATURES, layout_of
 from waypost.paths import Home, sql_file
 from waypost.store.database import Connection, Database
-from waypost.store.layout import exists
+from waypost.store.layout import Layout, exists
+
+if TYPE_CHECKING:
+    from waypost.store.artifacts import Artifacts
 
 log = logging.getLogger(__name__)
 
-# The checkpoints that follow those of the partitions.
-FINISHED, RECONCILED = "finished", "reconciled"
-# Room on each page lets a later patch close a row without touching the core's four indexes.
-_CORE_FILL_PERCENT = 75
+# Room on each page lets a later patch close a row without touching the indexes.
+_FILL_PERCENT = 90
 _DAMAGE = (psycopg.errors.UndefinedTable, psycopg.errors.DataCorrupted, psycopg.errors.IndexCorrupted)
 
 
 class Load(Draft):
-    def __init__(self, database: Database, home: Home, generation_id: int, config: PlacesConfig | None = None) -> None:
+    def __init__(
+        self, database: Database, home: Home, generation_id: int, config: OvertureConfig | None = None
+    ) -> None:
         super().__init__(database, home, generation_id)
         # For the steps that read a mirror, whose secrets the plan does not hold.
         self.config = config
@@ -40,22 +44,33 @@ class Load(Draft):
         with database.connect() as connection:
             self.stored_in = tables.stored_in(connection, generation_id)
 
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.generation.job)
+
+    @property
+    def artifacts(self) -> "Artifacts":
+        # Parsing a DAG imports this module, and should not load DuckDB.
+        from waypost.store.artifacts import Artifacts
+
+        return Artifacts(self.home, self.generation.job)
+
     @cached_property
     def before(self) -> Loaded | None:
         return Loaded.model_validate(self.predecessor.record) if self.predecessor else None
 
     @cached_property
     def loaded(self) -> Loaded:
-        return Loaded.model_validate(self.receipts(FINISHED)[0])
+        return Loaded.model_validate(self.receipts(FINISHED)[0] | self.receipts(RECONCILED).get(0, {}))
 
-    def child(self, table: str) -> sql.Identifier:
-        return LAYOUT.child(table, self.stored_in[table])
+    def child(self, table: str = FEATURES) -> sql.Identifier:
+        return self.layout.child(table, self.stored_in[table])
 
     def pending_partitions(self) -> list[int]:
         if not self.is_building or self.receipts(FINISHED):
             return []
-        done = [self.receipts(table) for table in HASHED]
-        return [number for number in range(len(self.plan.partitions)) if not all(number in one for one in done)]
+        done = self.receipts(FEATURES)
+        return [number for number in range(len(self.plan.partitions)) if number not in done]
 
     @contextmanager
     def falling_back(self) -> Iterator[None]:
@@ -71,17 +86,16 @@ class Load(Draft):
     def _restart(self, cause: NeedsSnapshotError) -> None:
         log.warning("Falling back to a snapshot (%s): %s", cause.reason, cause)
         with self.restarted(self.generation.plan | self.plan.as_snapshot(cause).model_dump(mode="json")) as connection:
-            prepare_tables(connection, self.generation, [])
+            prepare_tables(connection, self.layout, self.generation, [])
 
 
-def prepare_tables(connection: Connection, generation: Generation, patched: list[str]) -> None:
+def prepare_tables(connection: Connection, layout: Layout, generation: Generation, patched: list[str]) -> None:
     undo = sql.SQL("DELETE FROM {0} WHERE valid_from > {1}; UPDATE {0} SET valid_to = NULL WHERE valid_to > {1}")
-    abandoned = connection.execute(sql_file("places/abandoned_patches"), {"head": generation.predecessor})
-    for child in [LAYOUT.child(name, holder) for name, holder in set(abandoned)]:
+    abandoned = connection.execute(sql_file("overture/abandoned_patches"), {"head": generation.predecessor})
+    for child in [layout.child(name, holder) for name, holder in set(abandoned)]:
         if exists(connection, child):
             connection.execute(undo.format(child, generation.predecessor))
     tables.reuse(connection, generation, patched)
-    for name in HASHED.keys() - patched:
-        child = tables.create(connection, LAYOUT, name, generation.id)
-        if name == "core":
-            connection.execute(sql.SQL("ALTER TABLE {} SET (fillfactor = {})").format(child, _CORE_FILL_PERCENT))
+    if not patched:
+        child = tables.create(connection, layout, FEATURES, generation.id)
+        connection.execute(sql.SQL("ALTER TABLE {} SET (fillfactor = {})").format(child, _FILL_PERCENT))

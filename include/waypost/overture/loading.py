@@ -3,25 +3,28 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import psycopg
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from waypost.errors import BadInputError
 from waypost.lifecycle.drafts import Receipt, checkpoint
 from waypost.overture import links, row_keys
 from waypost.overture.area import Area
+from waypost.overture.columns import BOOKKEEPING, stored_columns
 from waypost.overture.credits import Credits, count_credits
 from waypost.overture.load import Load
 from waypost.overture.parquet_files import OpenFile, refetching
 from waypost.overture.read_back import Sample, take_sample
-from waypost.overture.rows import Rows, read_rows
-from waypost.overture.tables import HASHED
+from waypost.overture.rows import Rows, prepared, read_inside
+from waypost.overture.tables import FEATURES
 from waypost.paths import Home
 from waypost.store.artifacts import Facts
 from waypost.store.bulk import tune_for_bulk_work
@@ -33,11 +36,7 @@ from waypost.store.layout import Column
 
 log = logging.getLogger(__name__)
 
-_BOOKKEEPING = [
-    Column("generation", "integer"),
-    Column("valid_from", "integer"),
-    Column("hash", "bigint"),
-]
+_KEYS = [Column("id", "text"), Column("geometry", "geometry")]
 
 
 @dataclass(frozen=True)
@@ -52,40 +51,38 @@ class Byproduct:
 
 
 def load_partition(load: Load, number: int, byproduct: Byproduct | None) -> Receipt:
-    """Each table's rows commit with their checkpoint, and a table that has one is not written again."""
+    """Its rows commit with their checkpoint, and one that has a checkpoint is not written again."""
     with load.alone("partition", number):
-        if missing := [table for table in HASHED if number not in load.receipts(table)]:
-            return refetching(partial(_load, load, number, missing, byproduct))
+        if (receipt := load.receipts(FEATURES).get(number)) is None:
+            return refetching(partial(_load, load, number, byproduct))
         log.info("Partition %d is loaded already.", number)
-        return load.receipts("core")[number]
+        return receipt
 
 
 @dataclass
 class _Writer:
-    """One table's connection, with a thread of its own so that both tables load at once."""
+    """Writes on a thread of its own, so that Postgres works while the next batch is read."""
 
     load: Load
-    table: str
     connection: Connection
-    unchanged: row_keys.HashSet | None
     thread: ThreadPoolExecutor
     writing: Future[int] | None = None
-    written: int = 0
+    rows: int = 0
+    # Of the texts, for Postgres to count again.
+    bytes: int = 0
 
-    def write(self, stored: pa.Table) -> None:
-        rows = stored.rename_columns({f"{self.table}_hash": "hash"})
-        if self.unchanged:
-            rows = rows.filter(self.unchanged.lacks(rows["hash"].to_numpy()))
-        constants = {"generation": self.load.stored_in[self.table], "valid_from": self.load.id}
+    def write(self, rows: pa.Table) -> None:
+        constants = {"generation": self.load.stored_in[FEATURES], "valid_from": self.load.id}
         for name, value in constants.items():
             rows = rows.append_column(name, pa.array(np.full(len(rows), value, np.int32)))
+        known = BOOKKEEPING + _KEYS + stored_columns(self.load.plan.form.columns)
+        columns = [one for one in known if one.name in rows.column_names and rows[one.name].null_count < len(rows)]
+        self.bytes += sum(pc.sum(pc.binary_length(rows[one.name])).as_py() for one in columns if one.type == "text")
         self.wait()
-        columns = _BOOKKEEPING + HASHED[self.table]
-        target = self.load.child(self.table)
-        self.writing = self.thread.submit(copy_into, self.connection, target, columns, rows.to_batches())
+        self.writing = self.thread.submit(copy_into, self.connection, self.load.child(), columns, rows.to_batches())
 
     def wait(self) -> None:
-        self.written += self.writing.result() if self.writing else 0
+        self.rows += self.writing.result() if self.writing else 0
         self.writing = None
 
 
@@ -98,65 +95,65 @@ class _Tally:
     samples: list[Sample] = field(default_factory=list)
     credits: Credits = field(default_factory=Counter)
 
-    def add(self, rows: Rows) -> None:
-        # A copy, because a slice would keep the whole converted batch in memory.
-        self.keys.append(rows.stored.select(row_keys.COLUMNS).take(np.arange(len(rows.stored))))
+    def add(self, rows: Rows, wanted: list[str] | None) -> None:
+        self.keys.append(rows.keys)
         if rows.side is not None:
             self.sides.append(rows.side)
-        if len(rows.source):
-            self.samples.append(take_sample(rows))
-            self.credits += count_credits(rows.source)
+        for batch in filter(len, rows.source.to_batches()):
+            self.samples.append(take_sample(batch, wanted))
+            self.credits += count_credits(batch)
 
     def keep(self, load: Load, byproduct: Byproduct | None) -> Receipt:
         keys = pa.concat_tables(self.keys)
-        checksums = {
-            table: str(pc.sum(keys[f"{table}_hash"].cast(pa.decimal128(38)), min_count=0).as_py()) for table in HASHED
-        }
+        checksum = str(pc.sum(keys["hash"].cast(pa.decimal128(38)), min_count=0).as_py())
+        facts = {"samples": self.samples, "credits": [(*source, count) for source, count in self.credits.items()]}
 
         def store(duck: Duck) -> Facts:
-            duck.create(row_keys.TABLE, keys)
-            return {"samples": self.samples, "credits": [(*source, count) for source, count in self.credits.items()]}
+            duck.connection.register(row_keys.TABLE, keys)
+            return facts
 
-        name = f"rows-{fingerprint(checksums, len(keys))}"
-        row_keys.artifacts_in(load.home).ensure(name, [row_keys.TABLE], store)
+        name = f"rows-{fingerprint(checksum, len(keys), facts)}"
+        load.artifacts.ensure(name, [row_keys.TABLE], store)
         artifacts = [name, byproduct.keep(load.home, name, self.sides)] if byproduct and self.sides else [name]
-        return {"rows": len(keys), "checksums": checksums, "artifact": name, "artifacts": artifacts}
+        return {"rows": len(keys), "checksums": {FEATURES: checksum}, "artifact": name, "artifacts": artifacts}
 
 
-def _load(load: Load, number: int, tables: list[str], byproduct: Byproduct | None) -> Receipt:
-    started, partition, tally = time.monotonic(), load.plan.partitions[number], _Tally()
-    opened = OpenFile.open(links.files_of(load.config, load.plan, [partition])[0])
-    with duck_session(load.home) as duck, ExitStack() as stack:
-        duck.run("places/macros")
+def _load(load: Load, number: int, byproduct: Byproduct | None) -> Receipt:
+    started, plan, tally = time.monotonic(), load.plan, _Tally()
+    partition = plan.partitions[number]
+    opened = OpenFile.open(links.files_of(load.config, plan, [partition])[0])
+    with (
+        duck_session(load.home) as duck,
+        _explained(opened),
+        load.fenced() as connection,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        duck.run("overture/macros")
         if byproduct:
             duck.run(byproduct.macros)
-        before = load.before.partitions if load.before else []
-        unchanged = {table: row_keys.HashSet(load.home, duck.scratch, table, before) for table in load.plan.patched}
-        writers = [
-            _Writer(
-                load,
-                table,
-                stack.enter_context(load.fenced()),
-                unchanged.get(table),
-                stack.enter_context(ThreadPoolExecutor(1)),
-            )
-            for table in tables
-        ]
-        for writer in writers:
-            tune_for_bulk_work(writer.connection)
-        area = Area.described_by(load.plan.area)
-        for rows in read_rows(
-            duck, opened, partition.row_groups, area, side_query=byproduct.query if byproduct else None
-        ):
-            for writer in writers:
+        unchanged = (
+            row_keys.HashSet(load.artifacts, duck.scratch, load.before) if plan.patched and load.before else None
+        )
+        tune_for_bulk_work(connection)
+        writer = _Writer(load, connection, thread)
+        batches = read_inside(opened, partition.row_groups, Area.described_by(plan.area), plan.form)
+        for rows in prepared(duck, batches, plan.form, unchanged, byproduct.query if byproduct else None):
+            if rows.stored is not None:
                 writer.write(rows.stored)
-            tally.add(rows)
-        receipt = tally.keep(load, byproduct) | {"bytes_read": opened.source.bytes_read}
-        for writer in writers:
-            writer.wait()
+            tally.add(rows, plan.form.wanted)
+        receipt = tally.keep(load, byproduct) | {"bytes_read": opened.source.bytes_read, "bytes_written": writer.bytes}
+        writer.wait()
         receipt["seconds"] = round(time.monotonic() - started, 3)
-        for writer in writers:
-            checkpoint(writer.connection, load.id, writer.table, receipt, number)
-    written = ", ".join(f"{writer.written:,} to {writer.table}" for writer in writers)
-    log.info("Partition %d: %s places; wrote %s", number, f"{receipt['rows']:,}", written)
+        checkpoint(connection, load.id, FEATURES, receipt, number)
+    log.info("Partition %d: %s rows, %s of them written", number, f"{receipt['rows']:,}", f"{writer.rows:,}")
     return receipt
+
+
+@contextmanager
+def _explained(opened: OpenFile) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        if not (error.diag.context or "").endswith("geometry"):
+            raise
+        raise BadInputError(f"PostGIS refuses a geometry of {opened.file.name}: {error.diag.message_primary}") from None

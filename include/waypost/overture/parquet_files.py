@@ -17,7 +17,10 @@ from waypost.overture.storage import RangedFile
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-BATCH_ROWS = 16_384
+# Whichever comes first. A coastline takes megabytes.
+BATCH_ROWS, BATCH_BYTES = 32_768, 32 * 2**20
+# A column with fewer bytes than this for each value repeats a few texts, which are then decoded and hashed once.
+_REPEATING_BYTES = 4
 _READS = 3
 _BOX_COLUMNS = (("bbox.xmin", "min"), ("bbox.ymin", "min"), ("bbox.xmax", "max"), ("bbox.ymax", "max"))
 # Arrow reports a page that does not decompress as an OSError.
@@ -40,8 +43,10 @@ class OpenFile:
         try:
             source = RangedFile(file.location)
             if file.size is not None and source.size != file.size:
-                raise DamagedError(file, f"it has {source.size:,} bytes, and the catalog says {file.size:,}.")
-            parquet = pq.ParquetFile(source, pre_buffer=True, page_checksum_verification=True)
+                raise DamagedError(file, f"it has {source.size:,} bytes, and should have {file.size:,}.")
+            metadata = pq.read_metadata(source)
+            options = {"pre_buffer": True, "page_checksum_verification": True, "read_dictionary": _repeating(metadata)}
+            parquet = pq.ParquetFile(source, metadata=metadata, **options)
         except MissingError:
             raise MissingError(f"The file {file.name} is gone. Releases expire after about 60 days.") from None
         except _DECODING_ERRORS as error:
@@ -51,7 +56,7 @@ class OpenFile:
         return cls(file, source, parquet)
 
     def row_groups_in(self, area: Area) -> dict[int, int]:
-        """Those that may hold a place of the area, with their row counts. One without statistics may."""
+        """Those that may hold a feature of the area, with their row counts. One without statistics may."""
         metadata = self.parquet.metadata
         positions = {metadata.schema.column(nth).path: nth for nth in range(metadata.num_columns)}
 
@@ -67,23 +72,41 @@ class OpenFile:
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         return {nth: group.num_rows for nth, group in enumerate(groups) if group.num_rows and may_overlap(group)}
 
+    def require_columns(self, columns: Sequence[str]) -> None:
+        present = self.parquet.schema_arrow.names
+        if missing := sorted(set(columns) - set(present)):
+            raise BadInputError(
+                f"The file {self.file.name} lacks the column {missing[0]}. It has {', '.join(present)}."
+            )
+
     def batches(
         self, row_groups: Sequence[int], columns: Sequence[str], rows: int = BATCH_ROWS
     ) -> Iterator[pa.RecordBatch]:
-        if missing := sorted(set(columns) - set(self.parquet.schema_arrow.names)):
-            raise DamagedError(self.file, f"it lacks the column {missing[0]}.")
-        if not row_groups:
-            return
-        try:
-            seen = 0
-            for batch in self.parquet.iter_batches(rows, list(row_groups), columns, use_threads=False):
-                batch.validate(full=True)
-                seen += len(batch)
-                yield batch
-        except _DECODING_ERRORS as error:
-            raise DamagedError(self.file, error) from None
-        if seen != sum(self.parquet.metadata.row_group(nth).num_rows for nth in row_groups):
-            raise DamagedError(self.file, "it has fewer rows than its footer says.")
+        self.require_columns(columns)
+        # One at a time, since each has dictionaries of its own.
+        for nth in row_groups:
+            group, seen = self.parquet.metadata.row_group(nth), 0
+            size = max(1, min(rows, BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)))
+            try:
+                for batch in self.parquet.iter_batches(size, [nth], columns, use_threads=False):
+                    batch.validate(full=True)
+                    seen += len(batch)
+                    yield batch
+            except _DECODING_ERRORS as error:
+                raise DamagedError(self.file, error) from None
+            if seen != group.num_rows:
+                raise DamagedError(self.file, "it has fewer rows than its footer says.")
+
+
+def _repeating(metadata: pq.FileMetaData) -> list[str]:
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns)) if metadata.num_row_groups else ()
+    return [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.physical_type == "BYTE_ARRAY"
+        and chunk.total_uncompressed_size < _REPEATING_BYTES * chunk.num_values
+        and chunk.path_in_schema != "geometry"
+    ]
 
 
 def refetching(work: Callable[[], Result]) -> Result:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from waypost.errors import WaypostError
 from waypost.overture.releases import File
+from waypost.overture.shapes import Shape
 
 Reason = Literal[
     "no_predecessor",
@@ -18,6 +19,17 @@ Reason = Literal[
     "area_changed",
     "forced",
 ]
+
+# The checkpoints that follow those of the partitions.
+FINISHED, RECONCILED = "finished", "reconciled"
+# Raise it when a row's hash or its stored text would come out differently. The next release is then written whole.
+HASHING = 2
+# Of the types that have one kind of geometry.
+DIMENSIONS = {
+    **dict.fromkeys(("address", "connector", "division", "place"), 0),
+    **dict.fromkeys(("division_boundary", "segment"), 1),
+    **dict.fromkeys(("bathymetry", "building", "building_part", "division_area", "land_cover"), 2),
+}
 
 
 class NeedsSnapshotError(WaypostError):
@@ -37,8 +49,8 @@ class Partition(BaseModel):
     row_groups: list[int]
     # Its link has a login or a query. Those are secrets, so they are not stored but read from the catalog again.
     is_signed: bool = False
-    # These are known once it is loaded. A checksum is the sum of a table's row hashes, as text because JSON readers
-    # round large numbers.
+    # These are known once it is loaded. The checksum is the sum of its row hashes, as text because JSON readers round
+    # large numbers.
     rows: int | None = None
     checksums: dict[str, str] = {}
     artifact: str | None = None
@@ -58,6 +70,36 @@ class Counts(BaseModel):
     repaired: int = 0
 
 
+class Form(BaseModel):
+    """How a generation's rows are stored."""
+
+    theme: str
+    type: str
+    # The table's columns with their kinds, as pairs because `jsonb` keeps no order of keys.
+    declared: list[tuple[str, str]]
+    # The setting `columns`.
+    wanted: list[str] | None = None
+    shapes: list[Shape] = []
+    hashing: int = HASHING
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return dict(self.declared)
+
+    @property
+    def has_points(self) -> bool:
+        return DIMENSIONS.get(self.type) == 0
+
+
+class Baseline(BaseModel):
+    """The generation that `changes` compares with. Its rows stay for as long as that can be asked."""
+
+    generation: int
+    stored_in: int
+    release: str
+    shapes: list[Shape]
+
+
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -66,11 +108,13 @@ class Plan(BaseModel):
     mode: Literal["delta", "snapshot"] = "delta"
     fallback_reason: Reason | None = None
     explanation: str = ""
-    # The tables that this generation patches in place. It reloads the others.
+    # The tables that this generation patches in place, and does not write anew.
     patched: list[str] = []
     changelog: str | None = None
     schema_version: str | None
     schema_fingerprint: str
+    form: Form
+    baseline: Baseline | None = None
     added_columns: dict[str, str]
     area: dict[str, Any]
     area_fingerprint: str
@@ -90,6 +134,10 @@ class Loaded(Plan):
     counts: Counts = Counts()
     licences: list[str] = []
     datasets: list[dict[str, Any]] = []
+    # What Postgres's own hashes of the stored values sum to, and how many rows of the table it does not see.
+    seal: str | None = None
+    closed_rows: int = 0
 
-    def checksum(self, table: str) -> int:
-        return sum(int(partition.checksums[table]) for partition in self.partitions)
+    @property
+    def checksum(self) -> int:
+        return sum(int(checksum) for partition in self.partitions for checksum in partition.checksums.values())

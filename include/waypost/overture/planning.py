@@ -1,140 +1,181 @@
-"""Plan a load: the partitions to read, and which tables a delta patches."""
+"""Plan a refresh: a release to load, or nothing."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import logging
+import time
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
-import pyarrow as pa
-
-from waypost.config import PlacesConfig
 from waypost.errors import MissingError, RefusedError
-from waypost.lifecycle import tables
+from waypost.lifecycle import generations, planning, tables
+from waypost.lifecycle.drafts import checkpoint
 from waypost.lifecycle.generations import Generation
-from waypost.overture import links, row_keys
+from waypost.lifecycle.planning import SETTINGS, Idle, Intent, Source
 from waypost.overture.area import Area
-from waypost.overture.catalog import read_release
-from waypost.overture.changelog import read_changelog, require_no_gap
-from waypost.overture.discovery import Target
-from waypost.overture.parquet_files import OpenFile, refetching
-from waypost.overture.plan import Loaded, NeedsSnapshotError, Partition, Plan
-from waypost.overture.releases import File
-from waypost.overture.rows import read_rows
-from waypost.overture.schema import added_columns, schema_fingerprint
-from waypost.overture.tables import HASHED, LAYOUT
+from waypost.overture.capacity import Need, require_capacity
+from waypost.overture.dataset import Overture, OvertureOptions
+from waypost.overture.delta import plan_delta
+from waypost.overture.discovery import Target, locate
+from waypost.overture.load import prepare_tables
+from waypost.overture.plan import FINISHED, RECONCILED, Baseline, Loaded, NeedsSnapshotError, Plan
+from waypost.overture.releases import is_older
+from waypost.overture.sampling import Sample
+from waypost.overture.shapes import find_shapes
+from waypost.overture.survey import survey
+from waypost.overture.tables import FEATURES, ensure_features
 from waypost.paths import Home
-from waypost.registry.locations import redact
+from waypost.store.artifacts import Artifacts
 from waypost.store.database import Connection
 from waypost.store.duck import duck_session
 
-_PARALLEL_REQUESTS = 8
-_SAMPLED_ROW_GROUPS, _SAMPLED_ROWS = 6, 2000
-# Airflow maps a task at most this many times, by default.
-_MAX_PARTITIONS = 1024
+log = logging.getLogger(__name__)
+
+# What a generation's plan says beside how to load. Its `settings` name the kinds of data that are derived.
+Beside = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class _Footer:
-    file: File
-    schema: pa.Schema
-    row_groups: dict[int, int]
+@dataclass
+class Planner:
+    """The first methods are for a type that derives data from its features."""
 
+    connection: Connection
+    home: Home
+    dataset: Overture
+    options: OvertureOptions
+    run_id: str
 
-def plan_delta(
-    connection: Connection, home: Home, config: PlacesConfig, plan: Plan, head: Generation | None, target: Target
-) -> tuple[Plan, dict[str, float]]:
-    """With the share of each patched table that is written. Raises NeedsSnapshotError if no delta will do."""
-    if head is None:
-        raise NeedsSnapshotError("no_predecessor", "It is the first load.")
-    predecessor = Loaded.model_validate(head.record)
-    if plan.area_fingerprint != predecessor.area_fingerprint:
-        raise NeedsSnapshotError("area_changed", "The area differs from the published one.")
-    if missing := tables.missing(connection, LAYOUT, head.id):
-        raise NeedsSnapshotError("corrupt_partition", f"The published table {missing[0]} is missing.")
-    require_no_gap(config.changelog, plan, predecessor, target.in_catalog)
-    if plan.schema_fingerprint != predecessor.schema_fingerprint:
-        raise NeedsSnapshotError("schema_changed", f"The files' schema differs from that of {predecessor.release}.")
-    announced = read_changelog(home, config.changelog, plan, predecessor).facts
-    changed = refetching(partial(_sample_changes, home, config, Area.described_by(plan.area), plan, predecessor))
-    rows = max(predecessor.row_count, 1)
-    churn: dict[str, float] = {
-        table: min(1, (announced["added"] + announced["removed"] + share * (rows - announced["removed"])) / rows)
-        for table, share in changed.items()
-    }
-    explanation = f"About {churn['core']:.0%} of the core rows and {churn['detail']:.0%} of the details change."
-    if churn["core"] > config.churn_threshold:
-        raise NeedsSnapshotError("excessive_churn", f"{explanation} Reloading is quicker.")
-    # Closing a row writes it once more.
-    written = {table: 2 * share for table, share in churn.items() if share <= config.churn_threshold}
-    return plan.model_copy(update={"explanation": explanation, "patched": list(written)}), written
+    def prepare(self) -> None:
+        """Before anything is read."""
 
+    def inputs(self) -> tuple[dict[str, Source], dict[str, Any]]:
+        """The assets and the settings that the derived data depends on."""
+        return {}, {}
 
-def survey(config: PlacesConfig, target: Target, area: Area, head: Generation | None) -> tuple[Plan, int]:
-    """A plan for a delta, and at most how many rows it has."""
+    def beside(self, intent: Intent[Source]) -> Beside:
+        return {"settings": {}, "rebuild": False}
 
-    def footer(file: File) -> _Footer:
-        opened = refetching(partial(OpenFile.open, file))
-        return _Footer(file, opened.parquet.schema_arrow, opened.row_groups_in(area))
+    def reason_to_amend(self, served: Generation, beside: Beside, is_damaged: bool) -> str | None:
+        """Why the published features need other derived data. Raises NeedsSnapshotError if the files must be read."""
+        return None
 
-    try:
-        release = read_release(target.location, area)
-        with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
-            footers = list(pool.map(footer, release.files))
-    except MissingError as error:
-        raise RefusedError(f"The release {target.release} has expired or is incomplete. {error}") from None
-    partitions = [partition for one in footers for partition in _partitions(one, config.partition_rows)]
-    if not partitions:
-        raise RefusedError(f"The release {target.release} has no place in the area. Is it west, south, east, north?")
-    if len(partitions) > _MAX_PARTITIONS:
-        raise RefusedError(
-            f"The area makes {len(partitions)} partitions, of at most {_MAX_PARTITIONS}. Raise partition_rows."
-        )
-    plan = Plan(
-        release=target.release,
-        predecessor=head.record["release"] if head else None,
-        changelog=config.changelog and redact(config.changelog),
-        schema_version=release.schema_version,
-        schema_fingerprint=schema_fingerprint(one.schema for one in footers),
-        added_columns={name: kind for one in footers for name, kind in added_columns(one.schema).items()},
-        area=area.description,
-        area_fingerprint=area.fingerprint,
-        partitions=partitions,
-    )
-    return plan, sum(sum(one.row_groups.values()) for one in footers)
+    def plan(self, release: str) -> Generation | Idle:
+        started, config, options = time.monotonic(), self.dataset.section, self.options
+        area, (sources, settings) = Area.configured(config), self.inputs()
+        self.prepare()
+        if served := generations.head(self.connection, self.dataset.name).generation:
+            if (held_type := served.record["form"]["type"]) != config.type:
+                raise RefusedError(f"{self.dataset.name} holds the type {held_type}. Give {config.type} a new section.")
+            if is_older(release, served.record["release"]):
+                return Idle("older_than_current", f"{release} is older than the published {served.record['release']}.")
+        settings |= {"area": area.fingerprint} | ({"columns": list(config.columns)} if config.columns else {})
+        others = {"release": release, SETTINGS: settings}
+        intent = planning.follow(self.connection, self.dataset.name, sources, others, "release" * bool(options.release))
+        release, served, beside = intent.inputs["release"], intent.head.generation, self.beside(intent)
+        missing = tables.missing(self.connection, self.dataset.layout, served.id) if served else []
+        is_forced = options.force_snapshot or beside["rebuild"]
+        if intent.idle and not (is_forced or missing or (options.release and options.release != release)):
+            return intent.idle
+        if intent.held and not is_forced and intent.held.plan["settings"] == beside["settings"]:
+            return intent.held
 
+        edition = release, area.fingerprint, settings.get("columns")
+        is_served = served is not None and edition == self.dataset.edition(served)
+        try:
+            if options.force_snapshot:
+                raise NeedsSnapshotError("forced", "The run was triggered with force_snapshot.")
+            if served is None:
+                raise NeedsSnapshotError("no_predecessor", "It is the first load.")
+            if FEATURES in missing:
+                raise NeedsSnapshotError("corrupt_partition", "The published table is missing.")
+            if is_served:
+                return self._amend(intent, served, beside, bool(missing))
+            cause = None
+        except NeedsSnapshotError as found:
+            cause = found
+        target, load, rows = self._survey(release, area, served)
+        if earlier := self._resumable(intent, load, beside):
+            return earlier
+        load, feature_bytes = self._choose_mode(target, load, served, cause)
+        require_capacity(self.connection, self.home, config, Need.of(rows, feature_bytes, beside["settings"]))
+        load.timings["preflight"] = round(time.monotonic() - started, 3)
+        baseline = self._baseline(served, is_served) if served and FEATURES not in missing else None
+        return self._begin(intent, load.model_copy(update={"baseline": baseline}), beside)
 
-def _partitions(footer: _Footer, most_rows: int) -> Iterator[Partition]:
-    groups: list[list[int]] = []
-    rows = most_rows
-    for nth, size in footer.row_groups.items():
-        if rows + size > most_rows:
-            groups.append([])
-            rows = 0
-        groups[-1].append(nth)
-        rows += size
-    file = footer.file
-    link = redact(file.location)
-    for some in groups:
-        yield Partition(
-            file=link, file_rows=file.rows, file_size=file.size, row_groups=some, is_signed=link != file.location
-        )
+    def _survey(self, release: str, area: Area, served: Generation | None) -> tuple[Target, Plan, int]:
+        config = self.dataset.section
+        declared = served.record["form"]["declared"] if served else self.dataset.declared
+        try:
+            target = locate(config, release, area)
+            load, rows = survey(config, target, area, served.record["release"] if served else None, declared)
+        except MissingError as error:
+            raise RefusedError(f"The release {release} has expired or is incomplete. {error}") from None
+        return target, load, rows
 
+    def _choose_mode(
+        self, target: Target, load: Plan, served: Generation | None, cause: NeedsSnapshotError | None
+    ) -> tuple[Plan, float]:
+        """With the bytes that it writes for each row, on average."""
+        config, share = self.dataset.section, 1.0
+        sample = Sample.of(config, load)
+        load.form.shapes = find_shapes(sample.entries)
+        with duck_session(self.home) as duck:
+            try:
+                if served and not cause:
+                    artifacts, before = Artifacts(self.home, self.dataset.name), Loaded.model_validate(served.record)
+                    load, share = plan_delta(duck, artifacts, config, target, load, before, sample)
+            except NeedsSnapshotError as found:
+                cause = found
+            return load.as_snapshot(cause) if cause else load, share * sample.bytes_a_row()
 
-def _sample_changes(home: Home, config: PlacesConfig, area: Area, plan: Plan, predecessor: Loaded) -> dict[str, float]:
-    """The share of held places that differ in each table. The changelog cannot tell: it leaves `sources` out."""
-    files = zip(links.files_of(config, plan, plan.partitions), plan.partitions, strict=True)
-    groups = [(file, nth) for file, partition in files for nth in partition.row_groups]
-    sampled = groups[:: -(-len(groups) // _SAMPLED_ROW_GROUPS)]
-    # A small area may fill only some part of its few row groups.
-    limit = _SAMPLED_ROWS if len(groups) > 2 * _SAMPLED_ROW_GROUPS else None
-    with duck_session(home) as duck:
-        duck.run("places/macros")
-        row_keys.attach_keys(duck, home, "held", predecessor.partitions)
-        keys = [
-            rows.stored.select(row_keys.COLUMNS)
-            for file, nth in sampled
-            for rows in read_rows(duck, OpenFile.open(file), [nth], area, limit)
-        ]
-        duck.create("sample", pa.concat_tables(keys))
-        shares = (f"coalesce(avg((sample.{name}_hash <> held.{name}_hash)::INTEGER), 0) AS {name}" for name in HASHED)
-        return duck.rows(f"SELECT {', '.join(shares)} FROM sample JOIN held USING (id)")[0]
+    def _baseline(self, served: Generation, is_same_edition: bool) -> Baseline | None:
+        """Loading a release again does not change what it changed."""
+        before = Plan.model_validate(served.record)
+        if is_same_edition:
+            return before.baseline
+        holder = tables.stored_in(self.connection, served.id)[FEATURES]
+        return Baseline(generation=served.id, stored_in=holder, release=before.release, shapes=before.form.shapes)
+
+    def _amend(self, intent: Intent[Source], served: Generation, beside: Beside, is_damaged: bool) -> Generation | Idle:
+        """The published features again, with other derived data."""
+        published, cause = Loaded.model_validate(served.record), self.reason_to_amend(served, beside, is_damaged)
+        if cause is None and not intent.head.is_pinned:
+            return Idle("unchanged", f"{published.release} is published already.")
+        how = {"mode": "delta", "fallback_reason": None, "explanation": f"Only the derived data is updated. {cause}"}
+        load = Plan.model_validate(served.record | how | {"patched": [FEATURES]})
+        if earlier := self._resumable(intent, load, beside):
+            return earlier
+        need = Need.of(published.row_count, 0, beside["settings"])
+        require_capacity(self.connection, self.home, self.dataset.section, need)
+        with self.connection.transaction():
+            generation = self._begin(intent, load, beside)
+            # The load is the predecessor's, so the contract goes on saying how the release was applied.
+            checkpoint(self.connection, generation.id, FINISHED, published.model_dump(mode="json"))
+            checkpoint(
+                self.connection, generation.id, RECONCILED, {"timings": published.timings, "seconds": 0}
+            )  # TEMP seconds
+        return generation
+
+    def _begin(self, intent: Intent[Source], load: Plan, beside: Beside) -> Generation:
+        layout = self.dataset.layout
+        with self.connection.transaction():
+            generation = planning.begin(self.connection, intent, self.run_id, load.model_dump(mode="json") | beside)
+            ensure_features(
+                self.connection, layout, load.form, is_first=not (generation.predecessor or self.dataset.declared)
+            )
+            prepare_tables(self.connection, layout, generation, load.patched)
+        return generation
+
+    def _resumable(self, intent: Intent[Source], load: Plan, beside: Beside) -> Generation | None:
+        """An unfinished generation with the same goal, whose checkpoints are as good as this run's own."""
+
+        def goal(load: Plan, beside: Beside) -> object:
+            files = [(partition.source, partition.row_groups, partition.artifact) for partition in load.partitions]
+            form = load.form.model_dump(exclude={"shapes"})
+            return load.release, load.area_fingerprint, form, beside["settings"], beside["rebuild"], files
+
+        earlier = intent.unfinished
+        if not earlier or intent.held or (self.options.force_snapshot and earlier.plan["mode"] == "delta"):
+            return None
+        if goal(Plan.model_validate(earlier.plan), earlier.plan) != goal(load, beside):
+            return None
+        log.info("Resuming generation %d, which the run %s began.", earlier.id, earlier.run_id)
+        return earlier

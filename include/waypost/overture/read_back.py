@@ -3,26 +3,36 @@
 Nothing here shares code with the conversion, so a fault in that shows as a difference.
 """
 
+import json
 from typing import Any
 
 import pyarrow as pa
+import shapely
 
-from waypost.overture.rows import Rows
+from waypost.overture.schema import stored_names
+from waypost.store.digests import fingerprint
 
 Sample = dict[str, Any]
 
 
-def take_sample(rows: Rows) -> Sample:
-    nth = len(rows.source) // 2
-    values = {field.name: _plain(rows.source[field.name][nth].as_py(), field.type) for field in rows.source.schema}
-    return values | {"geometry": [float(rows.lon[nth]), float(rows.lat[nth])]}
+def take_sample(source: pa.RecordBatch, wanted: list[str] | None) -> Sample:
+    """The row in the middle. Its geometry is kept as a hash, since a coastline takes megabytes."""
+    nth = len(source) // 2
+    names = [name for name in stored_names(source.schema, wanted) if name != "geometry"]
+    values = {name: _plain(source[name][nth].as_py(), source[name].type) for name in names}
+    return values | {"geometry": _digest(source["geometry"][nth].as_py())}
+
+
+def _digest(wkb: bytes | str) -> str | None:
+    shape = shapely.from_wkb(wkb, on_invalid="ignore")
+    return None if shape is None else fingerprint(shape.geom_type, shapely.get_coordinates(shape).tobytes().hex())
 
 
 def first_difference(sample: Sample, stored: dict[str, Any] | None) -> str | None:
     """The name of a column that differs."""
     if stored is None:
         return "id"
-    values = stored | (stored["extra"] or {})
+    values = stored | (stored["extra"] or {}) | {"geometry": _digest(stored["geometry"])}
     return next((name for name, value in sample.items() if not _same(value, values.get(name))), None)
 
 
@@ -41,7 +51,7 @@ def _plain(value: Any, kind: pa.DataType) -> Any:
     if isinstance(value, str):
         return value.replace("\0", "")
     # Times, decimals and bytes are stored as text, whose spelling is DuckDB's.
-    is_plain = pa.types.is_boolean(kind) or pa.types.is_signed_integer(kind) or pa.types.is_floating(kind)
+    is_plain = pa.types.is_boolean(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind)
     return value if is_plain and value == value and abs(value) != float("inf") else _UNCOMPARED
 
 
@@ -52,4 +62,7 @@ def _same(expected: Any, found: Any) -> bool:
         return len(expected) == len(found) and all(map(_same, expected, found))
     if isinstance(expected, float) and isinstance(found, int):
         return expected == float(found)
+    if isinstance(found, str) and not isinstance(expected, str | None):
+        # A column that began as text, or with no values, holds a later release's values as their JSON.
+        return _same(expected, json.loads(found))
     return expected in (found, _UNCOMPARED)

@@ -1,72 +1,105 @@
-"""The proof that a generation's tables equal its release: counts, sums of row hashes, and a sample read back."""
+"""The proof that a generation's table equals its release.
+
+Its rows are those of the files, by their number and the sum of their hashes. Those that a patch kept are as they were
+when they were written, by Postgres's own hash of every stored value. Those written now have all their bytes, and a
+sample of both reads back value by value.
+"""
 
 import time
-from functools import partial
+from dataclasses import dataclass
 
 from psycopg import sql
 
 from waypost.lifecycle import tables
 from waypost.lifecycle.drafts import Receipt
 from waypost.overture import row_keys
+from waypost.overture.columns import stored_columns
 from waypost.overture.load import Load
 from waypost.overture.plan import NeedsSnapshotError
 from waypost.overture.read_back import first_difference
-from waypost.overture.tables import HASHED, hashed_text
+from waypost.overture.shapes import phrases_of
+from waypost.overture.tables import FEATURES
+from waypost.overture.views import shown_columns
 from waypost.paths import sql_file
-from waypost.store.bulk import in_parallel
+from waypost.store.bulk import tune_for_bulk_work
 from waypost.store.database import Connection
 
 
+@dataclass(frozen=True)
+class _Span:
+    """The rows that the same generations see."""
+
+    valid_from: int
+    valid_to: int | None
+    rows: int
+    checksum: int
+    bytes: int
+    seal: int
+
+
 def reconcile(load: Load) -> Receipt:
-    started = time.monotonic()
-    in_parallel([partial(_compare_totals, load, table) for table in HASHED])
-    _compare_samples(load)
-    return {"seconds": round(time.monotonic() - started, 3)}
-
-
-def _compare_totals(load: Load, table: str) -> None:
-    """Postgres hashes the stored values afresh, so a changed value shows even if its stored hash is untouched."""
-    loaded = load.loaded
+    """Its receipt completes what is known of the loaded release."""
+    started, loaded = time.monotonic(), load.loaded
     with load.fenced() as connection:
-        rows, stored, recomputed = _totals(connection, load, table, load.id)
-        tables.set_row_count(connection, load.id, table, rows)
-    if stored != recomputed:
-        raise NeedsSnapshotError("corrupt_partition", f"Values in the table {table} no longer match their hashes.")
-    expected = loaded.checksum(table)
-    if (rows, stored) != (loaded.row_count, expected):
-        raise NeedsSnapshotError(
-            "reconciliation_failed" if _base_is_whole(load, table) else "corrupt_partition",
-            f"The table {table} has {rows:,} rows whose hashes sum to {stored};"
-            f" the release has {loaded.row_count:,} that sum to {expected}.",
+        spans = _spans(connection, load)
+        if load.plan.patched and load.before:
+            rows, _, seal = _seen_by(spans, load.generation.predecessor or 0)
+            if (rows, seal) != (load.before.row_count, load.before.seal):
+                raise NeedsSnapshotError("corrupt_partition", "The published rows are no longer as they were written.")
+        rows, checksum, seal = _seen_by(spans, load.id)
+        found = rows, checksum, sum(span.bytes for span in spans if span.valid_from == load.id)
+        expected = (
+            loaded.row_count,
+            loaded.checksum,
+            sum(one["bytes_written"] for one in load.receipts(FEATURES).values()),
         )
+        if found != expected:
+            told = "{:,} rows whose hashes sum to {}, and {:,} new bytes"
+            raise NeedsSnapshotError(
+                "reconciliation_failed",
+                f"The table has {told.format(*found)}; the release has {told.format(*expected)}.",
+            )
+        _compare_samples(connection, load)
+        tables.set_row_count(connection, load.id, FEATURES, rows)
+    timings = loaded.timings | {"reconcile": round(time.monotonic() - started, 3)}
+    return {
+        "seal": seal,
+        "closed_rows": sum(span.rows for span in spans) - rows,
+        "timings": timings,
+        "seconds": timings["reconcile"],
+    }  # TEMP seconds
 
 
-def _base_is_whole(load: Load, table: str) -> bool:
-    """Whether a patched table still has the predecessor's rows, which tells damage from a wrong patch."""
-    if table not in load.plan.patched or load.before is None or load.generation.predecessor is None:
-        return True
-    with load.fenced() as connection:
-        rows, stored, _ = _totals(connection, load, table, load.generation.predecessor)
-    return (rows, stored) == (load.before.row_count, load.before.checksum(table))
+def _spans(connection: Connection, load: Load) -> list[_Span]:
+    columns = stored_columns(load.plan.form.columns)
+    texts = ["id", *(column.name for column in columns if column.type == "text")]
+    query = sql.SQL(sql_file("overture/totals")).format(
+        features=load.child(),
+        columns=sql.SQL(", ").join(sql.Identifier(column.name) for column in columns),
+        lengths=sql.SQL(" + ").join(
+            sql.SQL("coalesce(octet_length({}), 0)").format(sql.Identifier(one)) for one in texts
+        ),
+    )
+    tune_for_bulk_work(connection)
+    return [_Span(first, end, *map(int, sums)) for first, end, *sums in connection.execute(query)]
 
 
-def _totals(connection: Connection, load: Load, table: str, generation_id: int) -> tuple[int, int, int]:
-    """The rows that a generation sees, and the sums of their stored and recomputed hashes."""
-    query = sql.SQL(
-        "SELECT count(*), coalesce(sum(hash), 0), coalesce(sum(('x' || left(md5({0}), 16))::bit(64)::bigint), 0)"
-        " FROM {1} WHERE valid_from <= {2} AND (valid_to IS NULL OR valid_to > {2})"
-    ).format(sql.SQL(hashed_text(table, "postgres")), load.child(table), generation_id)
-    ((rows, stored, recomputed),) = connection.execute(query)
-    return rows, int(stored), int(recomputed)
+def _seen_by(spans: list[_Span], generation_id: int) -> tuple[int, int, str]:
+    seen = [one for one in spans if one.valid_from <= generation_id < (one.valid_to or generation_id + 1)]
+    return sum(one.rows for one in seen), sum(one.checksum for one in seen), str(sum(one.seal for one in seen))
 
 
-def _compare_samples(load: Load) -> None:
-    artifacts = row_keys.find_keys(load.home, load.loaded.partitions)
+def _compare_samples(connection: Connection, load: Load) -> None:
+    form, artifacts = load.plan.form, row_keys.find_keys(load.artifacts, load.loaded.partitions)
     samples = [sample for artifact in artifacts for sample in artifact.facts["samples"]]
-    query = sql.SQL(sql_file("places/read_back")).format(**{table: load.child(table) for table in HASHED})
-    with load.fenced() as connection:
-        found = connection.execute(query, {"ids": [one["id"] for one in samples], "generation": load.id})
-        stored = {row["id"]: row for (row,) in found}
+    columns = shown_columns(form, sql.SQL("{}::text[]").format(phrases_of(form.shapes)))
+    query = sql.SQL(sql_file("overture/read_back")).format(
+        features=load.child(),
+        columns=sql.SQL(", ").join([*columns, sql.SQL("extra::json")]),
+        ids=[str(one["id"]) for one in samples],
+        generation=load.id,
+    )
+    stored = {row["id"]: row for (row,) in connection.execute(query)}
     for sample in samples:
-        if column := first_difference(sample, stored.get(sample["id"])):
+        if column := first_difference(sample, stored.get(str(sample["id"]))):
             raise NeedsSnapshotError("reconciliation_failed", f"The {column} of {sample['id']} reads back differently.")

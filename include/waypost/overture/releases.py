@@ -7,6 +7,8 @@ from datetime import date
 from waypost.registry.locations import redact
 
 RELEASE_NAME = r"(\d{4}-\d\d-\d\d)(?:-[a-z]+)?\.(\d+)"
+# In the name of a release that is made of plain files.
+PLAIN = "-files."
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ def is_release(name: str) -> bool:
 def release_order(name: str) -> tuple[date, int]:
     day, _, patch = name.rpartition(".")
     return date.fromisoformat(day[:10]), int(patch)
+
+
+def is_older(name: str, than: str) -> bool:
+    """Plain files have no order: whichever are there are the ones that their owner wants."""
+    return PLAIN not in name + than and release_order(name) < release_order(than)
 
 
 def release_day(name: str) -> date:

@@ -1,31 +1,24 @@
 """What a run may ask for, and the contract: the public record of a generation, which `places.releases` shows."""
 
-from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from waypost import clock
-from waypost.lifecycle.dataset import Options
 from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import Source
-from waypost.overture import tables
+from waypost.overture.dataset import OvertureOptions
 from waypost.overture.plan import Loaded
-from waypost.overture.releases import RELEASE_NAME, release_day
-from waypost.store.layout import Table
+from waypost.places.columns import FEATURES_TABLE
+from waypost.store.layout import Layout, Table
 
 DERIVED = {
     "search": Table("search", (), ("id",), word_lists=("words",), optional=True),
     "links": Table("links", (), ("id", "osm_id"), optional=True),
 }
-LAYOUT = replace(tables.LAYOUT, tables=(*tables.LAYOUT.tables, *DERIVED.values()))
+LAYOUT = Layout("places", (FEATURES_TABLE, *DERIVED.values()), has_view_per_table=False)
 
 
-class PlacesOptions(Options):
-    release: str | None = Field(
-        None, pattern=f"^({RELEASE_NAME})?$", description="Such as 2026-11-18.0. Empty for the newest."
-    )
-    force_snapshot: bool = Field(False, description="Reload everything, even if nothing changed.")
+class PlacesOptions(OvertureOptions):
     rebuild_derived: bool = Field(False, description="Compute links and search from nothing.")
 
 
@@ -48,21 +41,3 @@ class Contract(Loaded):
     @classmethod
     def of(cls, generation: Generation) -> "Contract":
         return cls.model_validate(generation.record)
-
-
-def summary(generation: Generation, is_detailed: bool = False) -> dict[str, Any]:
-    """The `places` block of the status, or in detail that of `stats.json`."""
-    contract = Contract.of(generation)
-    shown = {"release", "predecessor", "mode", "fallback_reason", "explanation", "row_count", "schema_version"}
-    return {
-        **contract.model_dump(
-            include=shown | {"licences", "datasets", "timings", "bytes_read"} if is_detailed else shown
-        ),
-        **contract.counts.model_dump(),
-        "derived": {kind: tally.model_dump() for kind, tally in contract.derived.counts.items()},
-        "osm_version": contract.sources["osm"].version if contract.sources else None,
-        "lag_days": (clock.today() - release_day(contract.release)).days,
-        "generation": generation.id,
-        "run_id": generation.run_id,
-        "published_at": clock.iso(generation.published_at),
-    }

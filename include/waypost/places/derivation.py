@@ -10,8 +10,9 @@ from waypost.errors import RefusedError
 from waypost.lifecycle.planning import Source
 from waypost.overture.load import Load
 from waypost.paths import PACKAGE, SQL_ROOT
-from waypost.places.contract import Contract, Tally
+from waypost.places.contract import LAYOUT, Contract, Tally
 from waypost.store.digests import digest_of, fingerprint
+from waypost.store.layout import Layout
 
 # The checkpoints before and after those of the units.
 DIVIDED, CONTRACT = "divided", "contract"
@@ -57,6 +58,10 @@ class Division(BaseModel):
 
 
 class Derivation(Load):
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT
+
     @cached_property
     def wanted(self) -> Wanted:
         return Wanted.model_validate(self.generation.plan)

@@ -12,8 +12,7 @@ from waypost.lifecycle import tables
 from waypost.lifecycle.drafts import Receipt
 from waypost.overture import row_keys
 from waypost.overture.finishing import execute
-from waypost.overture.load import RECONCILED
-from waypost.overture.plan import NeedsSnapshotError
+from waypost.overture.plan import RECONCILED, NeedsSnapshotError
 from waypost.places import candidates, embeddings, links, osm_features, profiles, search, storing
 from waypost.places.contract import DERIVED, LAYOUT, Contract, Derived, Tally
 from waypost.places.derivation import DIVIDED, Derivation, Division

@@ -7,6 +7,7 @@ from psycopg import sql
 
 from waypost.errors import BadInputError, RefusedError
 from waypost.lifecycle import generations, tables
+from waypost.overture.tables import FEATURES
 from waypost.paths import sql_file
 from waypost.places.contract import LAYOUT, Tally
 from waypost.places.derivation import Derivation
@@ -19,7 +20,7 @@ MAX_PLACES_COMPARED = 200_000
 _STORED = "<f2"
 _TEXTS_A_COMMIT = 1024
 _TEXTS = (
-    "SELECT {}, places.embedded_text(name, basic_category, categories) FROM {}"
+    "SELECT {}, places.embedded_text(name, basic_category, categories::json) FROM {}"
     " WHERE int4range(valid_from, valid_to) @> {}"
 )
 _TAKE_WANTED = (
@@ -32,7 +33,7 @@ _TAKE_WANTED = (
 def list_wanted(connection: Connection, derivation: Derivation) -> Tally:
     """Queue the generation's texts that have no vector yet."""
     connection.execute("TRUNCATE places_store.wanted_vectors")
-    query = sql.SQL(sql_file("places/derived/wanted_vectors")).format(core=derivation.child("core"))
+    query = sql.SQL(sql_file("places/derived/wanted_vectors")).format(features=derivation.child())
     params = {"model": derivation.wanted.settings["embeddings"]["model"], "generation": derivation.id}
     ((wanted, texts),) = connection.execute(query, params)
     return Tally(recomputed=wanted, kept=texts - wanted)
@@ -68,9 +69,9 @@ def drop_unused(connection: Connection) -> None:
             return
         texts: list[sql.Composable] = [sql.SQL("SELECT NULL::text, NULL::text")]
         for kept in generations.kept(connection, "places"):
-            core = LAYOUT.child("core", tables.stored_in(connection, kept.id)["core"])
-            if (settings := kept.record["derived"]["settings"].get("embeddings")) and exists(connection, core):
-                texts.append(sql.SQL(_TEXTS).format(settings["model"], core, kept.id))
+            features = LAYOUT.child(FEATURES, tables.stored_in(connection, kept.id)[FEATURES])
+            if (settings := kept.record["derived"]["settings"].get("embeddings")) and exists(connection, features):
+                texts.append(sql.SQL(_TEXTS).format(settings["model"], features, kept.id))
         connection.execute(
             sql.SQL(sql_file("places/derived/unused_vectors")).format(texts=sql.SQL(" UNION ALL ").join(texts))
         )

@@ -1,4 +1,4 @@
-"""The `places` block of `stats.json`, arranged for reading."""
+"""The `places` block of `stats.json`, or another Overture type's summary, arranged for reading."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from waypost.stats.values import in_words, shown
 _HEADLINE = {
     "Release": "release",
     "Predecessor": "predecessor",
-    "Places": "row_count",
+    "{}": "row_count",
     "Days since the release": "lag_days",
     "Mode": "mode",
     "Fallback reason": "fallback_reason",
@@ -16,7 +16,7 @@ _HEADLINE = {
 _DERIVED = {"links": "OSM links", "search": "Search documents", "embeddings": "Embeddings"}
 
 
-def places_sections(places: dict[str, Any] | None) -> list[Section]:
+def places_sections(places: dict[str, Any] | None, noun: str = "places") -> list[Section]:
     if not places:
         return []
     changes = {in_words(name): name for name in ("added", "changed", "removed", "unchanged", "repaired")}
@@ -34,4 +34,5 @@ def places_sections(places: dict[str, Any] | None) -> list[Section]:
         table("Source entries by dataset", (), datasets),
         facts("Publication", places, about),
     ]
-    return [Section("Places", [panel for panel in panels if panel.rows], figures(places, _HEADLINE))]
+    headline = {title.format(noun.capitalize()): key for title, key in _HEADLINE.items()}
+    return [Section(noun.capitalize(), [panel for panel in panels if panel.rows], figures(places, headline))]

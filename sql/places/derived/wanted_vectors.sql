@@ -1,8 +1,8 @@
 WITH texts AS MATERIALIZED (
     SELECT md5(%(model)s || chr(31) || text)::uuid AS key, text
     FROM (
-        SELECT DISTINCT places.embedded_text(name, basic_category, categories) COLLATE "C" AS text
-        FROM {core}
+        SELECT DISTINCT places.embedded_text(name, basic_category, categories::json) COLLATE "C" AS text
+        FROM {features}
         WHERE int4range(valid_from, valid_to) @> %(generation)s::integer
     ) AS found
     WHERE text IS NOT NULL

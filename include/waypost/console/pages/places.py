@@ -1,15 +1,16 @@
-"""The served release, its contracts, and search."""
+"""An Overture dataset's served release and its contracts, and the search of places."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from waypost.console import access, resources
+from waypost.console.datasets_api import dataset_named
 from waypost.console.rendering import page
 from waypost.errors import BadInputError, RefusedError
 from waypost.lifecycle import generations
-from waypost.places.contract import Contract, summary
-from waypost.places.dataset import progress, stored_bytes
+from waypost.overture.dataset import PREFIX, Overture
+from waypost.overture.plan import Loaded
 from waypost.places.searching import search_by_name
 from waypost.stats.places_sections import places_sections
 from waypost.store.database import Connection
@@ -22,36 +23,59 @@ Text = Annotated[str, Query(max_length=300)]
 
 @router.get("/places")
 def places(request: Request, user: access.User, q: Text = "", near: Text = "") -> Response:
-    with resources.with_status() as (connection, status):
-        head = generations.head(connection, "places").generation
-        published = generations.recently_published(connection, "places", _CONTRACTS)
-        return page(
-            request,
-            "places",
-            head=head,
-            told=status["datasets"].get("places"),
-            sections=places_sections(summary(head, is_detailed=True) if head else None),
-            contracts=[
-                summary(one) | {"state": "rolled_back" if one.rolled_back_at else one.state} for one in published
-            ],
-            progress=progress(connection),
-            storage=stored_bytes(connection),
-            can_run=access.can_run(user, "places_refresh"),
-            q=q,
-            near=near,
-            found=_search(connection, q, near) if q.strip() else None,
-        )
+    with resources.reading() as connection:
+        found = _search(connection, q, near) if q.strip() else None
+    return _dataset_page(request, user, "places", q=q, near=near, found=found)
+
+
+@router.get("/overture/{name}")
+def overture(request: Request, name: str, user: access.User) -> Response:
+    return _dataset_page(request, user, PREFIX + name)
 
 
 @router.get("/places/contracts/{generation_id}")
-def contract(request: Request, generation_id: int) -> Response:
+def places_contract(request: Request, generation_id: int) -> Response:
+    return _contract_page(request, "places", generation_id)
+
+
+@router.get("/overture/{name}/contracts/{generation_id}")
+def overture_contract(request: Request, name: str, generation_id: int) -> Response:
+    return _contract_page(request, PREFIX + name, generation_id)
+
+
+def _dataset_page(request: Request, user: access.User, name: str, **search: object) -> Response:
+    dataset = cast("Overture", dataset_named(name))
+    with resources.with_status() as (connection, status):
+        head = generations.head(connection, name).generation
+        published = generations.recently_published(connection, name, _CONTRACTS)
+        return page(
+            request,
+            "overture",
+            dataset=dataset,
+            head=head,
+            told=status["datasets"].get(name),
+            sections=places_sections(dataset.summary(head, is_detailed=True) if head else None, dataset.noun),
+            contracts=[
+                dataset.summary(one) | {"state": "rolled_back" if one.rolled_back_at else one.state}
+                for one in published
+            ],
+            progress=dataset.progress(connection),
+            storage=dataset.stored_bytes(connection),
+            can_run=access.can_run(user, dataset.dag_id),
+            **search,
+        )
+
+
+def _contract_page(request: Request, name: str, generation_id: int) -> Response:
+    dataset = cast("Overture", dataset_named(name))
     with resources.reading() as connection:
-        published = generations.recently_published(connection, "places", _CONTRACTS)
+        published = generations.recently_published(connection, name, _CONTRACTS)
     for generation in published:
         if generation.id == generation_id:
-            sections = places_sections(summary(generation, is_detailed=True))
-            return page(request, "contract", contract=Contract.of(generation), sections=sections)
-    raise HTTPException(404, "There is no such contract among the recent ones. `places.releases` has them all.")
+            sections = places_sections(dataset.summary(generation, is_detailed=True), dataset.noun)
+            contract = Loaded.model_validate(generation.record)
+            return page(request, "contract", dataset=dataset, contract=contract, sections=sections)
+    raise HTTPException(404, f"There is no such contract among the recent ones. {name}.releases has them all.")
 
 
 def _search(connection: Connection, words: str, near: str) -> list[dict[str, object]] | str:

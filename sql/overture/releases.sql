@@ -1,4 +1,3 @@
-CREATE OR REPLACE VIEW places.releases AS
 SELECT
     contract.release,
     id AS generation,
@@ -20,4 +19,4 @@ JOIN waypost.heads USING (job),
         datasets jsonb, bytes_read bigint
     ),
     jsonb_to_record(record -> 'counts') AS counts (added bigint, changed bigint, removed bigint, unchanged bigint, repaired bigint)
-WHERE job = 'places' AND published_at IS NOT NULL
+WHERE job = {job} AND published_at IS NOT NULL

@@ -3,9 +3,11 @@ CREATE TABLE differences AS
 SELECT
     held.id IS NULL AS is_added,
     fresh.id IS NULL AS is_removed,
-    fresh.core_hash IS DISTINCT FROM held.core_hash AS core_differs,
-    NOT is_added AND NOT is_removed
-        AND (core_differs OR fresh.version IS DISTINCT FROM held.version OR coalesce(was_changed, false)) AS is_changed,
+    is_added OR is_removed OR coalesce(fresh.core_hash <> held.core_hash, false) AS core_differs,
+    NOT is_added AND NOT is_removed AND (
+        coalesce(fresh.compared_hash <> held.compared_hash, fresh.version IS DISTINCT FROM held.version)
+        OR coalesce(was_changed, false)
+    ) AS is_changed,
     coalesce(
         CASE WHEN is_added THEN was_added OR was_changed WHEN is_removed THEN was_removed ELSE was_changed END, false
     ) AS is_announced,

@@ -16,7 +16,7 @@ from waypost.local.postgres import PrivatePostgres
 from waypost.paths import Home
 from waypost.samples.network import Point, Size, invent_network
 from waypost.samples.osm_file import Quality, node_xml, write_osm_xml
-from waypost.samples.overture_mirror import render
+from waypost.samples.overture_rows import render
 from waypost.samples.stops import write_config, write_sources
 
 SPOT = Point(47, 8)

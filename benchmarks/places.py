@@ -1,8 +1,9 @@
-"""Time `waypost run places_refresh` on a generated local mirror, beside other ways to load the same files."""
+"""Time `waypost run` on a generated local mirror of places or buildings, beside other ways to load the same files."""
 
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -29,19 +30,24 @@ BY_ID, IN_BOX = "id = %s", "geometry && ST_Expand(%s::geometry, 0.002)"
 
 
 class Bench:
-    def __init__(self, folder, places, seed, box=SWITZERLAND, files=2):
+    def __init__(self, folder, places, seed, box=SWITZERLAND, files=2, kind="place"):
+        self.kind, self.dataset = kind, "places" if kind == "place" else "overture_bench"
+        self.dag_id = "places_refresh" if kind == "place" else self.dataset
         self.folder, self.home, self.config = folder, Home(folder / "home"), folder / "waypost.toml"
         for old in (self.home.root, folder / "mirror"):
             shutil.rmtree(old, ignore_errors=True)
-        self.world, self.mirror = World(places, seed, box), Mirror(folder / "mirror", files)
+        self.world, self.mirror = World(places, seed, box), Mirror(folder / "mirror", files, type=kind)
         self.latest = "2026-01-21.0"
         self.mirror.publish(self.latest, self.world.first)
         self.configure()
 
     def configure(self, sections="", **given):
         settings = {"catalog": str(self.mirror.catalog), "changelog": str(self.mirror.changelog), "area": "planet"}
-        lines = (f"{key} = {json.dumps(value)}\n" for key, value in (settings | {"search": False} | given).items())
-        self.config.write_text(f"{sections}\n[places]\n{''.join(lines)}")
+        section, own = (
+            ("places", {"search": False}) if self.kind == "place" else ("overture.bench", {"type": self.kind})
+        )
+        lines = (f"{key} = {json.dumps(value)}\n" for key, value in (settings | own | given).items())
+        self.config.write_text(f"{sections}\n[{section}]\n{''.join(lines)}")
 
     def prepare(self):
         """Create the databases, so that no timed run does."""
@@ -52,15 +58,13 @@ class Bench:
         self.mirror.publish(self.latest, self.world.a_month_after(self.mirror.releases[base], churn), base)
 
     def refresh(self, title, **conf):
-        """Returns the load step: reading, writing and indexing, without planning, reconciliation and retention."""
-        run = self.last = run_dag(self.home, self.config, "places_refresh", conf)
-        block = json.loads((self.home.data / "stats.json").read_bytes())["places"]
-        load = sum(block["timings"].get(step, 0) for step in ("partitions", "finish"))
-        print(f"{title}: {block['mode']}, load step {load:.1f} s, whole DAG {run.seconds:.1f} s, {run.memory}")
-        print(f"    {run.breakdown}")
-        return load
+        run = self.last = run_dag(self.home, self.config, self.dag_id, conf)
+        mode = re.search(r"(delta|snapshot|up_to_date)( \(\w+\))?: .*", run.output)[0]
+        print(f"{title}: {run.seconds:.1f} s, {run.memory}. {mode}\n    {run.breakdown}")
+        return run
 
-    def peer(self, name, conninfo, ours):
+    def peer(self, name, conninfo):
+        """Its seconds for loading and indexing."""
         python = self.folder / "peers/bin/python"
         if not python.exists():
             uv = Path(sys.executable).with_name("uv")
@@ -69,9 +73,12 @@ class Bench:
         script, files = Path(__file__).with_name("places_peers.py"), self.mirror.release_files(self.latest)
         os.sync()
         # DuckDB installs the extension under the home folder.
-        output = subprocess.check_output([python, "-P", script, name, conninfo, *files], env={"HOME": str(self.folder)})
+        output = subprocess.check_output(
+            [python, "-P", script, name, self.kind, conninfo, *files], env={"HOME": str(self.folder)}
+        )
         load, indexes = map(float, output.split())
-        print(f"Peer {name}: {load:.1f} s, indexes {indexes:.1f} s, {(load + indexes) / ours:.2f} times our snapshot")
+        print(f"Peer {name}: {load:.1f} s, indexes {indexes:.1f} s")
+        return load + indexes
 
 
 def report_queries(connection):
@@ -101,49 +108,63 @@ def report_queries(connection):
                 print(f"Query by {title} ({rows:.0f} rows), {shown}, {how}: {ours:.2f} ms against {plain:.2f} ms")
 
 
-def report_sizes(connection, home, places):
-    query = "SELECT pg_total_relation_size('places_store.core_g1'), pg_total_relation_size('places_store.detail_g1')"
-    core, detail = connection.execute(query).fetchone()
-    local = sum(path.stat().st_size for path in home.artifacts.rglob("*"))
-    print(f"Bytes a row: core {core / places:.0f}, detail {detail / places:.0f}, local index {local / places:.0f}")
+def report_sizes(connection, bench, rows):
+    table = f"{bench.dataset}_store.features_g1"
+    heap, indexes = connection.execute("SELECT pg_table_size(%s), pg_indexes_size(%s)", (table, table)).fetchone()
+    local = sum(path.stat().st_size for path in bench.home.artifacts.rglob("*"))
+    print(f"Bytes a row: {(heap + indexes) / rows:.0f}, {indexes / rows:.0f} of them indexes; local {local / rows:.0f}")
 
 
-def compare(bench, places, peers):
+def compare(bench, rows, peers):
     size = sum(file.stat().st_size for file in bench.mirror.release_files(bench.latest))
-    print(f"{places:,} places, {size / 1e6:.0f} MB")
-    bench.refresh("First load, databases created too")
+    print(f"{rows:,} rows, {size / 1e6:.0f} MB")
+    bench.prepare()
+    runs = {"First load": bench.refresh("First load")}
     with PrivatePostgres(bench.home).running() as postgres, postgres.database("waypost").connect() as connection:
-        report_sizes(connection, bench.home, places)
-    bench.next_month(REALISTIC_MONTH)
-    realistic = bench.refresh("A realistic month")
-    bench.next_month(QUIET_MONTH)
-    quiet = bench.refresh("A month with 2 % churn")
-    snapshot = bench.refresh("Forced", force_snapshot=True)
-    print(f"The snapshot's load step takes {snapshot / realistic:.2f} and {snapshot / quiet:.2f} times those deltas'")
-    print(f"Rollback: {waypost(bench.home, bench.config, 'rollback', 'places').seconds:.2f} s")
-    print(f"Nothing to do: {run_dag(bench.home, bench.config, 'places_refresh').seconds:.1f} s")
+        report_sizes(connection, bench, rows)
+    for title, churn in (("A realistic month", REALISTIC_MONTH), ("A month with 2 % churn", QUIET_MONTH)):
+        bench.next_month(churn)
+        runs[title] = bench.refresh(title)
+    runs["Snapshot"] = forced = bench.refresh("Snapshot", force_snapshot=True)
+    idle = statistics.median(run_dag(bench.home, bench.config, bench.dag_id).seconds for _ in range(3))
+    print(f"Nothing to do: {idle:.1f} s")
+    ours = {title: run.seconds - idle for title, run in runs.items()}
+    ours["Its tasks that load and index"] = forced.tasks["load_partition"] + forced.tasks["finish_tables"]
     with PrivatePostgres(bench.home).running() as postgres, postgres.database("waypost").connect() as connection:
         for name in peers:
-            bench.peer(name, postgres.database("waypost").conninfo, snapshot)
-        if peers:
+            theirs = bench.peer(name, postgres.database("waypost").conninfo)
+            for title, seconds in ours.items():
+                print(f"    {title}: {seconds:.1f} s, {theirs / seconds:.2f} times as fast")
+        if peers and bench.kind == "place":
             connection.execute("VACUUM plain")
             report_queries(connection)
-    bench.mirror.publish("2026-12-21.0", bench.mirror.releases[bench.latest][: places * 7 // 10])
-    report_decisions(bench.home, bench.config, "places_refresh", "places")
+        report_changes(connection, bench)
+        print(f"Rollback: {waypost(bench.home, bench.config, 'rollback', bench.dataset).seconds:.2f} s")
+        report_changes(connection, bench)
+    bench.mirror.publish("2026-12-21.0", bench.mirror.releases[bench.latest][: rows * 7 // 10])
+    report_decisions(bench.home, bench.config, bench.dag_id, bench.dataset)
+
+
+def report_changes(connection, bench):
+    started = time.perf_counter()
+    ((rows, _),) = connection.execute(f"SELECT count(*), count(columns) FROM {bench.dataset}.changes")
+    print(f"Listing {rows:,} changes with their columns: {time.perf_counter() - started:.1f} s")
 
 
 def break_even(bench):
-    bench.configure(churn_threshold=0.99)
+    """Patching, against writing the table anew."""
+    bench.prepare()
     bench.refresh("First load")
-    for share in (0.2, 0.3, 0.4, 0.5):
-        bench.next_month(REALISTIC_MONTH.with_core(share))
-        bench.refresh(f"Core churn {share:.0%}")
+    for share in (0.05, 0.1, 0.15):
+        bench.next_month(QUIET_MONTH.with_core(share))
+        bench.refresh(f"Churn {share:.0%}")
         bench.refresh("The same release", force_snapshot=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--places", type=int, default=1_000_000)
+    parser.add_argument("--type", choices=["place", "building"], default="place")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--peers", nargs="*", default=["geopandas", "duckdb"], help="they get an environment of their own"
@@ -153,7 +174,9 @@ def main():
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as temporary:
-        bench = Bench((arguments.folder or Path(temporary)).resolve(), arguments.places, arguments.seed)
+        bench = Bench(
+            (arguments.folder or Path(temporary)).resolve(), arguments.places, arguments.seed, kind=arguments.type
+        )
         break_even(bench) if arguments.break_even else compare(bench, arguments.places, arguments.peers)
 
 

@@ -1,6 +1,6 @@
 """Load release files into one plain table, the way each peer would. Runs in the peers' own environment.
 
-Usage: places_peers.py duckdb|geopandas CONNINFO FILE...
+Usage: places_peers.py duckdb|geopandas TYPE CONNINFO FILE...
 """
 
 import json
@@ -8,23 +8,19 @@ import sys
 import time
 
 import psycopg
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-NESTED = ["names", "taxonomy", "websites", "emails", "socials", "phones", "brand", "addresses", "sources", "bbox"]
-TABLE = f"""
-    DROP TABLE IF EXISTS plain;
-    CREATE TABLE plain (
-        id text COLLATE "C", geometry geometry(Point, 4326), name text, basic_category text, operating_status text,
-        confidence double precision, version integer, {", ".join(f"{name} json" for name in NESTED)}
-    )
-"""
-INDEXES = """
-    SET maintenance_work_mem = '256MB';
-    CREATE INDEX ON plain (id);
-    CREATE INDEX ON plain USING gist (geometry);
-    CREATE INDEX ON plain (basic_category);
-    CREATE INDEX ON plain USING gin (to_tsvector('simple', name));
-    ANALYZE plain
-"""
+# The indexes that Waypost makes too.
+INDEXES = ["(id)", "USING gist (geometry)"]
+PLACE_INDEXES = [*INDEXES, "(basic_category)", "USING gin (to_tsvector('simple', name))"]
+TYPES = {"string": "text", "double": "double precision", "int32": "integer", "bool": "boolean"}
+
+
+def columns_of(files):
+    """All but the id and the geometry."""
+    fields = [field for field in pq.read_schema(files[0]) if field.name not in ("id", "geometry")]
+    return {field.name: TYPES.get(str(field.type), "json") for field in fields}
 
 
 def with_duckdb(conninfo, files):
@@ -34,37 +30,41 @@ def with_duckdb(conninfo, files):
     import_extension("postgres_scanner")
     with duckdb.connect() as connection:
         connection.execute(f"SET enable_progress_bar = false; ATTACH '{conninfo}' AS pg (TYPE postgres)")
-        connection.execute(
-            'INSERT INTO pg.plain SELECT id, geometry, names."primary", basic_category, operating_status, confidence,'
-            f" version, {', '.join(f'to_json({name})' for name in NESTED)} FROM read_parquet(?)",
-            [files],
-        )
+        values = (f"to_json({name})" if kind == "json" else name for name, kind in columns_of(files).items())
+        rows = f'SELECT id, geometry, names."primary", {", ".join(values)} FROM read_parquet(?)'
+        connection.execute(f"INSERT INTO pg.plain {rows}", [files])
 
 
 def with_geopandas(conninfo, files):
     import geopandas
-    import pyarrow.parquet as pq
     import sqlalchemy
 
     engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(conninfo))
+    nested = [name for name, kind in columns_of(files).items() if kind == "json"]
     for file in files:
         for batch in pq.ParquetFile(file).iter_batches(100_000):
-            frame = batch.drop_columns([*NESTED, "geometry"]).to_pandas()
-            frame["name"] = batch["names"].field("primary").to_pylist()
-            for name in NESTED:
+            frame = batch.drop_columns([*nested, "geometry"]).to_pandas()
+            frame["name"] = pc.struct_field(batch["names"], "primary").to_pylist()
+            for name in nested:
                 frame[name] = [None if value is None else json.dumps(value) for value in batch[name].to_pylist()]
             points = geopandas.GeoSeries.from_wkb(batch["geometry"].to_numpy(zero_copy_only=False), crs=4326)
             geopandas.GeoDataFrame(frame, geometry=points).to_postgis("plain", engine, if_exists="append")
 
 
-def main(peer, conninfo, *files):
+def main(peer, kind, conninfo, *files):
     with psycopg.connect(conninfo, autocommit=True) as connection:
-        connection.execute(TABLE)
+        shape = "Point" if kind == "place" else "Geometry"
+        columns = ", ".join(f"{name} {stored}" for name, stored in columns_of(files).items())
+        keys = f'id text COLLATE "C", geometry geometry({shape}, 4326), name text'
+        connection.execute(f"DROP TABLE IF EXISTS plain; CREATE TABLE plain ({keys}, {columns})")
         connection.execute("CHECKPOINT")
         started = time.perf_counter()
         {"duckdb": with_duckdb, "geopandas": with_geopandas}[peer](conninfo, list(files))
         loaded = time.perf_counter()
-        connection.execute(INDEXES)
+        connection.execute("SET maintenance_work_mem = '256MB'")
+        for index in PLACE_INDEXES if kind == "place" else INDEXES:
+            connection.execute(f"CREATE INDEX ON plain {index}")
+        connection.execute("ANALYZE plain")
         print(loaded - started, time.perf_counter() - loaded)
 
 

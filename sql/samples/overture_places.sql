@@ -27,7 +27,7 @@ SELECT
     CASE WHEN a % 27 > 0 THEN kind[2] END AS basic_category,
     CASE WHEN a % 27 > 0 THEN {"primary": kind[2], hierarchy: [kind[1], kind[2]], alternates: NULL::VARCHAR[]} END AS taxonomy,
     version,
-    place_box(lon, lat) AS bbox
+    box_of(lon, lat, east, north) AS bbox
 FROM (
     SELECT
         *, draw(number, 'a') AS a, draw(number, 'b') AS b, draw(number, 'c') AS c,

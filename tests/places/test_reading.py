@@ -19,7 +19,7 @@ from waypost.errors import BadInputError, HeldError, RefusedError
 from waypost.lifecycle import publishing
 from waypost.overture import storage
 from waypost.overture.storage import resolve
-from waypost.samples.overture_mirror import render
+from waypost.samples.overture_rows import render
 from waypost.samples.overture_world import QUIET_MONTH, Churn
 
 REAL_FILES = [

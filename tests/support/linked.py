@@ -13,7 +13,7 @@ from waypost.overture import row_keys
 from waypost.registry.context import registry_on
 from waypost.registry.fetching import fetch_or_hold
 from waypost.samples.osm_places import write_osm_places
-from waypost.samples.overture_mirror import render
+from waypost.samples.overture_rows import render
 
 
 class LinkedJob(PlacesJob):

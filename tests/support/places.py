@@ -18,7 +18,7 @@ from waypost.places import steps as places_steps
 from waypost.places.contract import Contract
 from waypost.places.derivation import Derivation
 from waypost.places.planning import PlacesPlanner
-from waypost.samples.overture_mirror import PLACES_FOLDER, Mirror
+from waypost.samples.overture_mirror import Mirror
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn, World
 
 WORLD_BOX = (8.0, 47.0, 8.5, 47.4)
@@ -49,7 +49,7 @@ class Overture:
         return self.latest
 
     def changelog_file(self, kind):
-        return next((self.mirror.changelog / self.latest / PLACES_FOLDER / f"change_type={kind}").iterdir())
+        return next((self.mirror.changelog / self.latest / self.mirror.folder / f"change_type={kind}").iterdir())
 
     def expected(self, release, inside):
         places = {}

@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 
 from waypost.paths import sql_file
-from waypost.samples.overture_mirror import render
+from waypost.samples.overture_rows import render
 from waypost.samples.overture_world import Places
 
 

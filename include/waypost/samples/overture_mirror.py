@@ -5,25 +5,23 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from waypost.paths import sql_file
+from waypost.samples.overture_rows import KINDS, render, render_entries
 from waypost.samples.overture_world import Places
-from waypost.store.copy import packed
 
-PLACES_FOLDER = "theme=places/type=place"
 _COMPARED = ("lon", "lat", "naming", "addressing")
 _GEO = {
     "version": "1.1.0",
     "primary_column": "geometry",
-    "columns": {"geometry": {"encoding": "WKB", "geometry_types": ["Point"]}},
+    "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}},
 }
 
 Edit = Callable[[pa.Table], pa.Table]
@@ -34,7 +32,16 @@ class Mirror:
     root: Path
     files: int = 2
     row_group_rows: int = 18_000
+    type: str = "place"
     releases: dict[str, Places] = field(default_factory=dict)
+
+    @property
+    def theme(self) -> str:
+        return KINDS[self.type].theme
+
+    @property
+    def folder(self) -> str:
+        return f"theme={self.theme}/type={self.type}"
 
     @property
     def catalog(self) -> Path:
@@ -45,21 +52,26 @@ class Mirror:
         return self.root / "changelog"
 
     def release_files(self, name: str) -> list[Path]:
-        return sorted((self.root / "release" / name / PLACES_FOLDER).glob("*.parquet"))
+        return sorted((self.root / "release" / name / self.folder).glob("*.parquet"))
 
     def publish(self, name: str, places: Places, base: str | None = None, edit: Edit = lambda rows: rows) -> None:
         """Write a release, with a changelog against `base` if given. `edit` may alter each row group."""
         self.releases[name] = places
         cells = np.array_split(places[np.argsort(places["lon"], kind="stable")], self.files)
         self.publish_tables(
-            name, (map(edit, self._row_groups(_along_a_curve(cell), render)) for cell in cells if len(cell))
+            name,
+            (
+                map(edit, self._row_groups(_along_a_curve(cell), partial(render, kind=self.type)))
+                for cell in cells
+                if len(cell)
+            ),
         )
         if base:
             self.write_changelog(name, self.releases[base], places)
 
     def publish_tables(self, name: str, files: Iterable[Iterable[pa.Table]]) -> None:
         """A release from any rows: each file as its row groups."""
-        folder = self.root / "release" / name / PLACES_FOLDER
+        folder = self.root / "release" / name / self.folder
         shutil.rmtree(folder, ignore_errors=True)
         for nth, row_groups in enumerate(files):
             _write_parquet(
@@ -79,8 +91,8 @@ class Mirror:
         shutil.rmtree(self.changelog / name, ignore_errors=True)
         for kind, places in kinds.items():
             if len(places):
-                path = self.changelog / name / PLACES_FOLDER / f"change_type={kind}/part-00000.zstd.parquet"
-                _write_parquet(path, self._row_groups(_along_a_curve(places), _render_entries))
+                path = self.changelog / name / self.folder / f"change_type={kind}/part-00000.zstd.parquet"
+                _write_parquet(path, self._row_groups(_along_a_curve(places), partial(render_entries, kind=self.type)))
 
     def expire(self, name: str) -> None:
         """Its changelog stays."""
@@ -107,40 +119,26 @@ class Mirror:
                 "properties": {"num_rows": len(boxes), "datetime": f"{name[:10]}T00:00:00Z"},
                 "assets": {"aws": asset | {"type": "application/vnd.apache.parquet", "roles": ["data"]}},
             }
-            _write_stac(stac / f"places/place/{nth:05}/{nth:05}.json", "Feature", f"{nth:05}", [], item)
+            _write_stac(stac / f"{self.theme}/{self.type}/{nth:05}/{nth:05}.json", "Feature", f"{nth:05}", [], item)
         items = [("item", f"./{nth:05}/{nth:05}.json") for nth in range(len(files))]
         _write_stac(
-            stac / "places/place/collection.json", "Collection", "place", items, {"partition:file_count": len(files)}
+            stac / self.theme / self.type / "collection.json",
+            "Collection",
+            self.type,
+            items,
+            {"partition:file_count": len(files)},
         )
-        _write_stac(stac / "places/catalog.json", "Catalog", "places", [("child", "./place/collection.json")], {})
+        _write_stac(
+            stac / self.theme / "catalog.json", "Catalog", self.theme, [("child", f"./{self.type}/collection.json")], {}
+        )
         versions = {"release:version": name, "schema:version": "2.0.0"}
-        _write_stac(stac / "catalog.json", "Catalog", name, [("child", "./places/catalog.json")], versions)
+        _write_stac(stac / "catalog.json", "Catalog", name, [("child", f"./{self.theme}/catalog.json")], versions)
         self._describe_root()
 
     def _describe_root(self) -> None:
         names = sorted((folder.name for folder in self.catalog.parent.iterdir() if folder.is_dir()), reverse=True)
         children = [("child", f"./{name}/catalog.json") for name in names]
         _write_stac(self.catalog, "Catalog", "Overture Releases", children, {"latest": names[0] if names else None})
-
-
-def render(places: Places) -> pa.Table:
-    """As a release file has them."""
-    return _query(places, sql_file("samples/overture_places"))
-
-
-def _render_entries(places: Places) -> pa.Table:
-    return _query(places, "SELECT place_id(number) AS id, place_box(lon, lat) AS bbox FROM places")
-
-
-def _query(places: Places, query: str) -> pa.Table:
-    columns = {name: np.ascontiguousarray(places[name]) for name in places.dtype.names or ()}
-    points = packed(
-        [np.full(len(places), np.void(b"\0\0\0\0\x01")), *(columns[axis].astype(">f8") for axis in ("lon", "lat"))]
-    )
-    with duckdb.connect() as connection:
-        connection.execute("SET enable_progress_bar = false;" + sql_file("samples/overture_macros"))
-        connection.register("places", pa.table(columns | {"geometry": points}))
-        return connection.sql(query).to_arrow_table()
 
 
 def _along_a_curve(places: Places) -> Places:

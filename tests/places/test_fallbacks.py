@@ -5,7 +5,7 @@ import pytest
 
 from support.places import FALLBACKS, damage_a_page
 from waypost.errors import BadInputError, RefusedError
-from waypost.overture import rows
+from waypost.overture import conversion
 from waypost.samples.overture_world import QUIET_MONTH
 
 
@@ -52,10 +52,8 @@ def test_a_snapshot_is_reconciled_too(job):
 
 
 def test_the_sample_catches_a_faulty_conversion_that_the_hashes_cannot(loaded, overture, monkeypatch):
-    first, convert = overture.latest, rows.conversion
-    monkeypatch.setattr(
-        rows, "conversion", lambda *given: convert(*given).replace('to_json("phones"', 'to_json("emails"')
-    )
+    first, ordered = overture.latest, conversion._ordered
+    monkeypatch.setattr(conversion, "_ordered", lambda field: ordered(field).replace('"phones"', '"emails"'))
     overture.next_month()
     with pytest.raises(RefusedError, match=r"reconciliation_failed: The phones of .* reads back differently"):
         loaded.run()

@@ -60,7 +60,7 @@ def without_a_model(monkeypatch):
         embedded.extend(texts)
         return np.random.default_rng(len(embedded)).random((len(texts), 384))
 
-    monkeypatch.setattr("waypost.places.embeddings.load_model", lambda _: SimpleNamespace(embed=embed))
+    monkeypatch.setattr("waypost.places.model.load_model", lambda _: SimpleNamespace(embed=embed))
     return embedded
 
 

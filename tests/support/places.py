@@ -14,6 +14,7 @@ from waypost.config import Config
 from waypost.lifecycle import generations, publishing, retention, tables
 from waypost.lifecycle.planning import Idle
 from waypost.overture import discovery, steps
+from waypost.overture.plan import Loaded
 from waypost.places import steps as places_steps
 from waypost.places.contract import Contract
 from waypost.places.derivation import Derivation
@@ -32,8 +33,8 @@ def release_name(month, patch=0):
 class Overture:
     """Publishes month after month."""
 
-    def __init__(self, folder, size=1500, seed=1, box=WORLD_BOX):
-        self.world, self.mirror = World(size, seed, box), Mirror(folder, row_group_rows=200)
+    def __init__(self, folder, size=1500, seed=1, box=WORLD_BOX, kind="place"):
+        self.world, self.mirror = World(size, seed, box), Mirror(folder, row_group_rows=200, type=kind)
         self.month, self.latest = 0, release_name(0)
         self.mirror.publish(self.latest, self.world.first)
 
@@ -129,7 +130,7 @@ class PlacesJob:
 
     @property
     def contract(self):
-        return Contract.of(self.head)
+        return (Contract if self.name == "places" else Loaded).model_validate(self.head.record)
 
     def configure(self, waypost, more=""):
         lines = [f"places.{key} = {json.dumps(value)}" for key, value in self.settings.items()]

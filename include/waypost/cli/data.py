@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,16 +12,29 @@ import click
 from waypost.cli.base import AS_JSON, PASSES_ON, keep_pandas_out, opened_deployment, waypost
 
 
-@waypost.command()
+class _Search(click.Command):
+    """Click has no option that takes either four values or none, so `--meaning W S E N` is read as two options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--meaning" in args:
+            after = args.index("--meaning") + 1
+            if sum(bool(re.fullmatch(r"[-+]?[\d.]+", value)) for value in args[after : after + 4]) > 1:
+                args = [*args[:after], "--box", *args[after:]]
+        return super().parse_args(ctx, args)
+
+
+@waypost.command(cls=_Search)
 @click.argument("query")
 @click.option("--near", nargs=2, type=float, metavar="LON LAT", help="Rank nearer places higher.")
-@click.option("--meaning", nargs=4, type=float, metavar="W S E N", help="Search by meaning within this box.")
+@click.option("--meaning", is_flag=True, help="Search by meaning, around --near or in the box W S E N that follows.")
+@click.option("--box", nargs=4, type=float, hidden=True)
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
 @AS_JSON
 def search(
     query: str,
     near: tuple[float, float] | None,
-    meaning: tuple[float, float, float, float] | None,
+    meaning: bool,
+    box: tuple[float, float, float, float] | None,
     limit: int,
     as_json: bool,
 ) -> None:
@@ -28,14 +42,14 @@ def search(
     from waypost.places.searching import render_results, search_by_name
     from waypost.store.migrations import migrate
 
-    if near and meaning:
-        raise click.UsageError("Give --near or --meaning, not both.")
+    if meaning and not (near or box):
+        raise click.UsageError("--meaning needs --near LON LAT, or a box: --meaning W S E N.")
     with opened_deployment() as deployment, deployment.database().connect() as connection:
         migrate(connection)
         if meaning:
-            from waypost.places.embeddings import search_by_meaning
+            from waypost.places.meaning import search_by_meaning
 
-            found = search_by_meaning(connection, query, meaning, limit)
+            found = search_by_meaning(connection, query, box, limit, near)
         else:
             found = search_by_name(connection, query, near, limit)
     click.echo(json.dumps(found, indent=2, ensure_ascii=False) if as_json else render_results(found))

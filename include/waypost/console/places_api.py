@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from waypost.console import resources
-from waypost.places.embeddings import search_by_meaning
+from waypost.errors import BadInputError
+from waypost.places.meaning import search_by_meaning
 from waypost.places.searching import search_by_name
 
 router = APIRouter(prefix="/api/places")
@@ -21,6 +22,23 @@ def search(q: Words, lon: float | None = None, lat: float | None = None, limit: 
 
 
 @router.get("/similar")
-def similar(q: Words, west: float, south: float, east: float, north: float, limit: Limit = 10) -> list[dict[str, Any]]:
+def similar(
+    q: Words,
+    west: float | None = None,
+    south: float | None = None,
+    east: float | None = None,
+    north: float | None = None,
+    lon: float | None = None,
+    lat: float | None = None,
+    limit: Limit = 10,
+) -> list[dict[str, Any]]:
     with resources.connect() as connection:
-        return search_by_meaning(connection, q, (west, south, east, north), limit)
+        return search_by_meaning(
+            connection, q, _whole("box", west, south, east, north), limit, _whole("position", lon, lat)
+        )
+
+
+def _whole(what: str, *parts: float | None) -> Any:
+    if None in parts and any(part is not None for part in parts):
+        raise BadInputError(f"The {what} lacks one of its {len(parts)} numbers.")
+    return None if None in parts else parts

@@ -1,6 +1,7 @@
 """A release's changelog: whether it starts from what is held, and which ids it announces."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 
@@ -11,9 +12,11 @@ from waypost.overture.geometries import bounds_of
 from waypost.overture.parquet_files import OpenFile, refetching
 from waypost.overture.plan import Loaded, NeedsSnapshotError, Plan
 from waypost.overture.releases import File, is_release, release_day
+from waypost.overture.rows import gathered
 from waypost.overture.storage import below, list_files, list_folders
 from waypost.paths import sql_file
 from waypost.store.artifacts import Artifact, Artifacts, Facts
+from waypost.store.bulk import in_parallel
 from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 
@@ -78,20 +81,23 @@ def _files(location: str | None, plan: Plan) -> list[tuple[str, File]]:
 
 
 def _load_entries(duck: Duck, files: list[tuple[str, File]], area: Area) -> None:
-    duck.execute("CREATE OR REPLACE TABLE entries (id VARCHAR, is_inside BOOLEAN, kind VARCHAR)")
-    for kind, file in files:
-        for entries in _entries_of(file, area):
-            duck.connection.register("batch", entries)
-            duck.execute("INSERT INTO entries SELECT *, ? FROM batch", kind)
+    def insert(kind: str, file: File) -> None:
+        with duck.beside() as own:
+            for entries in gathered(_entries_of(file, area), 2**18):
+                own.connection.register("batch", entries)
+                own.execute("INSERT INTO entries SELECT *, ? FROM batch", kind)
+
+    duck.execute(f"CREATE OR REPLACE TABLE entries (id VARCHAR, is_inside BOOLEAN, kind ENUM{_KINDS})")
+    in_parallel([partial(insert, *one) for one in files])
 
 
-def _entries_of(file: File, area: Area) -> Iterator[pa.Table]:
+def _entries_of(file: File, area: Area) -> Iterator[pa.RecordBatch]:
     opened = OpenFile.open(file)
     for batch in opened.batches(list(opened.row_groups_in(area)), ["id", "bbox"], rows=2**18):
         west, south, east, north = bounds_of(batch)
         # A box is wider than its feature, so only one wholly inside says where that is.
         inside = area.contains(west, south) & area.contains(east, north)
-        yield pa.table({"id": batch["id"], "is_inside": inside})
+        yield pa.record_batch({"id": batch["id"], "is_inside": inside})
 
 
 def _require_held_base(facts: Facts, predecessor: Loaded) -> None:

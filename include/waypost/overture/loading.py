@@ -1,42 +1,36 @@
-"""Load one partition: all its rows into a reloaded table, and those whose hash is new into a patched one."""
+"""Load one partition: all its rows into a new table, and those whose hash is new into a patched one."""
 
 import logging
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
-import psycopg
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from waypost.errors import BadInputError
 from waypost.lifecycle.drafts import Receipt, checkpoint
 from waypost.overture import links, row_keys
 from waypost.overture.area import Area
-from waypost.overture.columns import BOOKKEEPING, stored_columns
 from waypost.overture.credits import Credits, count_credits
 from waypost.overture.load import Load
 from waypost.overture.parquet_files import OpenFile, refetching
+from waypost.overture.plan import Form
 from waypost.overture.read_back import Sample, take_sample
-from waypost.overture.rows import Rows, prepared, read_inside
+from waypost.overture.rows import gathered, read_inside
+from waypost.overture.schema import stored_names
 from waypost.overture.tables import FEATURES
+from waypost.overture.writing import encoded, write
 from waypost.paths import Home
 from waypost.store.artifacts import Facts
-from waypost.store.bulk import tune_for_bulk_work
-from waypost.store.copy import copy_into
-from waypost.store.database import Connection
+from waypost.store.bulk import ahead, tune_for_bulk_work
 from waypost.store.digests import fingerprint
-from waypost.store.duck import Duck, duck_session
-from waypost.store.layout import Column
+from waypost.store.duck import MAX_THREADS, Duck, duck_session
 
 log = logging.getLogger(__name__)
-
-_KEYS = [Column("id", "text"), Column("geometry", "geometry")]
 
 
 @dataclass(frozen=True)
@@ -59,31 +53,13 @@ def load_partition(load: Load, number: int, byproduct: Byproduct | None) -> Rece
         return receipt
 
 
-@dataclass
-class _Writer:
-    """Writes on a thread of its own, so that Postgres works while the next batch is read."""
-
-    load: Load
-    connection: Connection
-    thread: ThreadPoolExecutor
-    writing: Future[int] | None = None
-    rows: int = 0
-    # Of the texts, for Postgres to count again.
-    bytes: int = 0
-
-    def write(self, rows: pa.Table) -> None:
-        constants = {"generation": self.load.stored_in[FEATURES], "valid_from": self.load.id}
-        for name, value in constants.items():
-            rows = rows.append_column(name, pa.array(np.full(len(rows), value, np.int32)))
-        known = BOOKKEEPING + _KEYS + stored_columns(self.load.plan.form.columns)
-        columns = [one for one in known if one.name in rows.column_names and rows[one.name].null_count < len(rows)]
-        self.bytes += sum(pc.sum(pc.binary_length(rows[one.name])).as_py() for one in columns if one.type == "text")
-        self.wait()
-        self.writing = self.thread.submit(copy_into, self.connection, self.load.child(), columns, rows.to_batches())
-
-    def wait(self) -> None:
-        self.rows += self.writing.result() if self.writing else 0
-        self.writing = None
+@dataclass(frozen=True)
+class _Hashed:
+    source: pa.Table
+    keys: pa.Table
+    # The rows to write, with `#hash`.
+    new: pa.Table
+    side: pa.Table | None
 
 
 @dataclass
@@ -95,7 +71,7 @@ class _Tally:
     samples: list[Sample] = field(default_factory=list)
     credits: Credits = field(default_factory=Counter)
 
-    def add(self, rows: Rows, wanted: list[str] | None) -> None:
+    def add(self, rows: _Hashed, wanted: list[str] | None) -> None:
         self.keys.append(rows.keys)
         if rows.side is not None:
             self.sides.append(rows.side)
@@ -120,40 +96,46 @@ class _Tally:
 
 def _load(load: Load, number: int, byproduct: Byproduct | None) -> Receipt:
     started, plan, tally = time.monotonic(), load.plan, _Tally()
-    partition = plan.partitions[number]
+    partition, workers = plan.partitions[number], min(os.cpu_count() or 1, MAX_THREADS)
     opened = OpenFile.open(links.files_of(load.config, plan, [partition])[0])
-    with (
-        duck_session(load.home) as duck,
-        _explained(opened),
-        load.fenced() as connection,
-        ThreadPoolExecutor(1) as thread,
-    ):
-        duck.run("overture/macros")
-        if byproduct:
-            duck.run(byproduct.macros)
+    with duck_session(load.home) as duck, load.fenced() as connection, ThreadPoolExecutor(workers) as pool:
+        # Each worker has a query of its own.
+        duck.execute("SET threads = 1")
+        for macros in ("overture/macros", *([byproduct.macros] if byproduct else ())):
+            duck.run(macros)
         unchanged = (
             row_keys.HashSet(load.artifacts, duck.scratch, load.before) if plan.patched and load.before else None
         )
+        read = gathered(read_inside(opened, partition.row_groups, Area.described_by(plan.area), plan.form))
+        kept: list[Future[Receipt]] = []
+
+        def new_rows() -> Iterator[pa.RecordBatch]:
+            for rows in ahead(pool, partial(_hash, duck, plan.form, unchanged, byproduct), read, workers):
+                tally.add(rows, plan.form.wanted)
+                yield from filter(len, rows.new.to_batches())
+            kept.append(pool.submit(tally.keep, load, byproduct))
+
         tune_for_bulk_work(connection)
-        writer = _Writer(load, connection, thread)
-        batches = read_inside(opened, partition.row_groups, Area.described_by(plan.area), plan.form)
-        for rows in prepared(duck, batches, plan.form, unchanged, byproduct.query if byproduct else None):
-            if rows.stored is not None:
-                writer.write(rows.stored)
-            tally.add(rows, plan.form.wanted)
-        receipt = tally.keep(load, byproduct) | {"bytes_read": opened.source.bytes_read, "bytes_written": writer.bytes}
-        writer.wait()
+        ready = ahead(pool, partial(encoded, load, duck), gathered(new_rows()), workers)
+        written, size = write(connection, load, opened.file.name, ready)
+        receipt = kept[0].result() | {"bytes_read": opened.source.bytes_read, "bytes_written": size}
         receipt["seconds"] = round(time.monotonic() - started, 3)
         checkpoint(connection, load.id, FEATURES, receipt, number)
-    log.info("Partition %d: %s rows, %s of them written", number, f"{receipt['rows']:,}", f"{writer.rows:,}")
+    log.info("Partition %d: %s rows, %s of them written", number, f"{receipt['rows']:,}", f"{written:,}")
     return receipt
 
 
-@contextmanager
-def _explained(opened: OpenFile) -> Iterator[None]:
-    try:
-        yield
-    except psycopg.Error as error:
-        if not (error.diag.context or "").endswith("geometry"):
-            raise
-        raise BadInputError(f"PostGIS refuses a geometry of {opened.file.name}: {error.diag.message_primary}") from None
+def _hash(
+    duck: Duck, form: Form, unchanged: row_keys.HashSet | None, byproduct: Byproduct | None, source: pa.Table
+) -> _Hashed:
+    names, side = stored_names(source.schema, form.wanted), None
+    batches = source.to_batches() or [pa.RecordBatch.from_pylist([], source.schema)]
+    keys = pa.concat_tables(row_keys.keys_of(batch, form) for batch in batches)
+    new = source.select(names).append_column("#hash", keys["hash"])
+    if unchanged:
+        new = new.filter(unchanged.lacks(keys["hash"].to_numpy()))
+    if byproduct:
+        with duck.beside() as own:
+            own.connection.register("batch", source)
+            side = own.arrow(byproduct.query(set(names)))
+    return _Hashed(source, keys, new, side)

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from json import JSONDecodeError
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +12,7 @@ import tenacity
 
 from waypost.errors import BadInputError, MissingError
 from waypost.overture.area import Area
+from waypost.overture.projection import foreign_crs, in_degrees
 from waypost.overture.releases import File
 from waypost.overture.storage import RangedFile
 
@@ -24,7 +26,7 @@ _REPEATING_BYTES = 4
 _READS = 3
 _BOX_COLUMNS = (("bbox.xmin", "min"), ("bbox.ymin", "min"), ("bbox.xmax", "max"), ("bbox.ymax", "max"))
 # Arrow reports a page that does not decompress as an OSError.
-_DECODING_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, UnicodeError)
+_DECODING_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, UnicodeError, JSONDecodeError)
 
 
 class DamagedError(BadInputError):
@@ -37,6 +39,7 @@ class OpenFile:
     file: File
     source: RangedFile
     parquet: pq.ParquetFile
+    crs: Any
 
     @classmethod
     def open(cls, file: File) -> "OpenFile":
@@ -47,13 +50,14 @@ class OpenFile:
             metadata = pq.read_metadata(source)
             options = {"pre_buffer": True, "page_checksum_verification": True, "read_dictionary": _repeating(metadata)}
             parquet = pq.ParquetFile(source, metadata=metadata, **options)
+            crs = foreign_crs(metadata)
         except MissingError:
             raise MissingError(f"The file {file.name} is gone. Releases expire after about 60 days.") from None
         except _DECODING_ERRORS as error:
             raise DamagedError(file, error) from None
         if file.rows is not None and parquet.metadata.num_rows != file.rows:
             raise DamagedError(file, f"it has {parquet.metadata.num_rows:,} rows, and the catalog says {file.rows:,}.")
-        return cls(file, source, parquet)
+        return cls(file, source, parquet, crs)
 
     def row_groups_in(self, area: Area) -> dict[int, int]:
         """Those that may hold a feature of the area, with their row counts. One without statistics may."""
@@ -64,7 +68,7 @@ class OpenFile:
             box = []
             for path, bound in _BOX_COLUMNS:
                 statistics = group.column(positions[path]).statistics if path in positions else None
-                if statistics is None or not statistics.has_min_max or statistics.null_count:
+                if self.crs or statistics is None or not statistics.has_min_max or statistics.null_count:
                     return True
                 box.append(getattr(statistics, bound))
             return area.overlaps(box)
@@ -91,7 +95,7 @@ class OpenFile:
                 for batch in self.parquet.iter_batches(size, [nth], columns, use_threads=False):
                     batch.validate(full=True)
                     seen += len(batch)
-                    yield batch
+                    yield in_degrees(batch, self.crs) if self.crs and "geometry" in columns else batch
             except _DECODING_ERRORS as error:
                 raise DamagedError(self.file, error) from None
             if seen != group.num_rows:

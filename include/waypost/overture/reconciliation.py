@@ -23,6 +23,16 @@ from waypost.overture.views import shown_columns
 from waypost.paths import sql_file
 from waypost.store.bulk import tune_for_bulk_work
 from waypost.store.database import Connection
+from waypost.store.layout import Column
+
+# Those of hash partitioning, which Postgres keeps the same from version to version.
+_HASHES = {
+    "text": "hashtextextended({}, {})",
+    "double precision": "hashfloat8extended({}, {})",
+    "bigint": "hashint8extended({}, {})",
+    "integer": "hashint4extended({}, {})",
+    "boolean": "hashint4extended({}::integer, {})",
+}
 
 
 @dataclass(frozen=True)
@@ -71,14 +81,16 @@ def reconcile(load: Load) -> Receipt:
 
 
 def _spans(connection: Connection, load: Load) -> list[_Span]:
-    columns = stored_columns(load.plan.form.columns)
-    texts = ["id", *(column.name for column in columns if column.type == "text")]
+    columns = [
+        (sql.Identifier(one.name), one.type) for one in [Column("id", "text"), *stored_columns(load.plan.form.columns)]
+    ]
+    hashes = (sql.SQL(f"coalesce({_HASHES[kind]}, 0)").format(name, nth) for nth, (name, kind) in enumerate(columns))
+    lengths = (sql.SQL("coalesce(octet_length({}), 0)").format(name) for name, kind in columns if kind == "text")
     query = sql.SQL(sql_file("overture/totals")).format(
         features=load.child(),
-        columns=sql.SQL(", ").join(sql.Identifier(column.name) for column in columns),
-        lengths=sql.SQL(" + ").join(
-            sql.SQL("coalesce(octet_length({}), 0)").format(sql.Identifier(one)) for one in texts
-        ),
+        generation=load.id,
+        hashes=sql.SQL(" # ").join(hashes),
+        lengths=sql.SQL(" + ").join(lengths),
     )
     tune_for_bulk_work(connection)
     return [_Span(first, end, *map(int, sums)) for first, end, *sums in connection.execute(query)]

@@ -71,14 +71,14 @@ class Sample:
 
 def require_type(opened: OpenFile, row_group: int, kind: str) -> None:
     """Plain files do not say what they hold, and may be the wrong download."""
-    names = {"geometry", "type"} & set(opened.parquet.schema_arrow.names)
-    if names != {"geometry"} or kind not in DIMENSIONS:
-        return
+    names = opened.parquet.schema_arrow.names
     wkb = next(opened.batches([row_group], ["geometry"], _ROWS_FOR_SHAPES))["geometry"]
     with suppress(TypeError):
         shapes = shapely.from_wkb(getattr(wkb, "storage", wkb).to_pylist(), on_invalid="ignore")
         found = set(shapely.get_dimensions(shapes).tolist()) - {-1}
-        if found and DIMENSIONS[kind] not in found:
+        if (abs(shapely.get_coordinates(shapes)) > (360, 90)).any():
+            raise BadInputError(f"The coordinates of {opened.file.name} are not WGS 84 degrees.")
+        if found and kind in DIMENSIONS and "type" not in names and DIMENSIONS[kind] not in found:
             raise BadInputError(
                 f"{opened.file.name} holds {_GEOMETRIES[max(found)]}, and the type {kind} has"
                 f" {_GEOMETRIES[DIMENSIONS[kind]]}. Is it the right file?"

@@ -13,6 +13,8 @@ from waypost.overture.shapes import STAMPS, Shape
 from waypost.store.duck import Duck, quoted
 from waypost.store.value_hashes import Hashes, hash_lists, hash_structs, hash_values
 
+_PLAIN_BYTES = bytes(set(range(32, 256)) - set(b'"\\%'))
+
 
 class Sources:
     def __init__(self, lists: pa.Array, shapes: Sequence[Shape]) -> None:
@@ -40,29 +42,34 @@ class Sources:
         return hash_lists(self.lists, hash_structs(self.entries, fields))
 
     def format_strings(self, duck: Duck) -> pa.Array:
-        types = {field.name: in_name_order(field.type) for field in self.entries.type}
-        cases, first = [], 1
+        given, cases, first = {"#shape": self.shape}, [], 1
+        values: dict[str, str] = {}
         for number, shape in enumerate(self.shapes, 1):
             varying = [name for name in shape.fields if name not in shape.constants]
             if (self.shape == number).any():
-                parts = [
-                    f"'%{first + nth}$s', {_json(f'entry.{quoted(name)}', types[name])}"
-                    for nth, name in enumerate(varying)
-                ]
+                for name in set(varying) - values.keys():
+                    given[name] = self.entries.field(name)
+                    values[name] = _json(name, self.entries.field(name))
+                parts = [f"'%{first + nth}$s', {values[name]}" for nth, name in enumerate(varying)]
                 cases.append(f"WHEN {number} THEN concat({', '.join([*parts, repr(f'%{first + len(varying)}$s')])})")
             first += len(varying) + 1
-        whole = _json("entry", in_name_order(self.entries.type))
-        duck.connection.register("entries", pa.table({"entry": self.entries, "shape": self.shape}))
-        text = f"CASE shape {' '.join(cases)} ELSE {whole} END" if cases else whole
-        texts = duck.arrow(f"SELECT {text} FROM entries").column(0).combine_chunks()
+        if not (len(self.shape) and self.shape.all()):
+            given["#entry"] = self.entries
+            cases.append(f"WHEN 0 THEN {_json('#entry', self.entries)}")
+        duck.connection.register("entries", pa.table(given))
+        texts = duck.arrow(f'SELECT CASE "#shape" {" ".join(cases)} END FROM entries').column(0).combine_chunks()
         offsets = pc.subtract(self.lists.offsets, self.lists.offsets[0]).cast(pa.int32())
         joined = pc.binary_join(pa.ListArray.from_arrays(offsets, texts, mask=self.lists.is_null()), ",")
         return pc.binary_join_element_wise("[", joined, "]", "")
 
 
-def _json(expression: str, kind: str) -> str:
-    text = f"to_json({expression}::{kind})::VARCHAR"
-    return f"coalesce({text if kind == 'DOUBLE' else f'unformatted({text})'}, 'null')"
+def _json(name: str, values: pa.Array) -> str:
+    """Most texts only need quotes around them, which is several times quicker."""
+    texts, column = getattr(values, "dictionary", values), quoted(name)
+    if pa.types.is_string(texts.type) and not bytes(texts.buffers()[2] or b"").translate(None, _PLAIN_BYTES):
+        return f"""coalesce('"' || {column} || '"', 'null')"""
+    text = f"to_json({column}::{in_name_order(values.type)})::VARCHAR"
+    return f"coalesce({text if pa.types.is_floating(values.type) else f'unformatted({text})'}, 'null')"
 
 
 @cache

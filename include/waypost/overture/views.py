@@ -126,7 +126,7 @@ def _changes(layout: Layout, form: Form) -> sql.Composed:
         plainly = sql.SQL("({}) IS DISTINCT FROM ({})").format(new, old)
         if kind != "sources":
             return plainly
-        unstamped = sql.SQL("regexp_replace(format({}, VARIADIC {}), {}, '', 'g')")
+        unstamped = sql.SQL("""regexp_replace(format({}, VARIADIC {}), {}, '"":0', 'g')::jsonb""")
         return sql.SQL("({} OR NOT (SELECT is_alike {})) AND {} IS DISTINCT FROM {}").format(
             plainly,
             _head(layout),

@@ -1,8 +1,9 @@
 """Keeping several Postgres backends busy with bulk work."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from waypost.store.copy import copy_into
 from waypost.store.database import Connection
 from waypost.store.layout import Column
 
+Given = TypeVar("Given")
 Result = TypeVar("Result")
 
 _MAX_CONNECTIONS = 4
@@ -23,6 +25,17 @@ def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     # One more than the cores, because each commit waits for the disk.
     with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MAX_CONNECTIONS)) as pool:
         return list(pool.map(lambda job: job(), jobs))
+
+
+def ahead(pool: Executor, work: Callable[[Given], Result], items: Iterable[Given], count: int) -> Iterator[Result]:
+    """Like `map`, with `count` more items being worked on while the caller has one."""
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > count:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def tune_for_bulk_work(connection: Connection) -> None:

@@ -40,15 +40,24 @@ def copy_into(
 
     `freeze` suits a table created in this transaction: its rows then need no later vacuum.
     """
+    return copy_encoded(connection, table, columns, (encode(batch, columns) for batch in batches if len(batch)), freeze)
+
+
+def copy_encoded(
+    connection: Connection,
+    table: sql.Identifier,
+    columns: Sequence[Column],
+    parts: Iterable[memoryview],
+    freeze: bool = False,
+) -> int:
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary, FREEZE {})").format(
         table, sql.SQL(", ").join(sql.Identifier(column.name) for column in columns), freeze
     )
     with connection.cursor() as cursor:
         with cursor.copy(statement) as copy:
             copy.write(_HEADER)
-            for batch in batches:
-                if len(batch):
-                    copy.write(_encode(batch, columns))
+            for part in parts:
+                copy.write(part)
             copy.write(_TRAILER)
         return cursor.rowcount
 
@@ -70,7 +79,7 @@ def copy_from(
     return csv.read_csv(pa.BufferReader(text), parse_options=rows, convert_options=cells)
 
 
-def _encode(batch: pa.RecordBatch, columns: Sequence[Column]) -> memoryview:
+def encode(batch: pa.RecordBatch, columns: Sequence[Column]) -> memoryview:
     """A row is its number of fields, then each one's length (-1 for null) and bytes."""
     pieces: list[pa.Array] = []
     # Neighbouring parts of fixed width are packed together, since joining costs by the piece.

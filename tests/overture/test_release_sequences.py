@@ -1,12 +1,15 @@
-"""Random release sequences, with rollbacks, and a kill at every checkpoint."""
+"""Random release sequences of points, lines and polygons, with rollbacks, and a kill at every checkpoint."""
 
 from contextlib import suppress
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
+import shapely
 
-from support.places import Overture, PlacesJob, release_name, served
+from support.overture import OvertureJob, assert_changes, current, rows_of
+from support.places import AREA, Overture, PlacesJob, release_name
 from waypost.errors import RefusedError
 from waypost.lifecycle import drafts, publishing
 from waypost.overture import finishing, loading
@@ -53,7 +56,14 @@ class Killer:
 
 def publish_something(overture, random):
     churn = random.choice(
-        [QUIET_MONTH, QUIET_MONTH, REALISTIC_MONTH, REALISTIC_MONTH, Churn(renamed=0.8), Churn(rescored=0.1)]
+        [
+            QUIET_MONTH,
+            replace(QUIET_MONTH, restamped=True),
+            REALISTIC_MONTH,
+            REALISTIC_MONTH,
+            Churn(renamed=0.8),
+            Churn(rescored=0.05),
+        ]
     )
 
     def cross_and_take_down(places):
@@ -73,10 +83,20 @@ def publish_something(overture, random):
         overture.latest = patch
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in (1, 2))])
-def test_the_end_equals_a_fresh_snapshot(database, connection, home, tmp_path, postgres, monkeypatch, seed):
-    random, overture = Random(seed), Overture(tmp_path / "mirror", 700, seed + 1)
-    job, killer = PlacesJob(database, connection, home, overture), Killer(monkeypatch)
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        *(("place", 0), ("segment", 3), ("building", 4)),
+        *(
+            pytest.param(*case, marks=pytest.mark.long)
+            for case in (("place", 1), ("place", 2), ("segment", 5), ("building", 6))
+        ),
+    ],
+)
+def test_the_end_equals_a_fresh_snapshot(database, connection, home, tmp_path, postgres, monkeypatch, kind, seed):
+    random, overture = Random(seed), Overture(tmp_path / "mirror", 700, seed + 1, kind=kind)
+    make = PlacesJob if kind == "place" else OvertureJob
+    job, killer = make(database, connection, home, overture), Killer(monkeypatch)
 
     def run_until_done(give_up_after=None):
         killer.reached.clear()
@@ -90,19 +110,28 @@ def test_the_end_equals_a_fresh_snapshot(database, connection, home, tmp_path, p
                 job.clean_up()
         killer.armed = False
 
+    def check():
+        after, before = (
+            rows_of(overture.mirror.release_files(name), shapely.box(*AREA)) if name else {}
+            for name in (job.contract.release, job.contract.predecessor)
+        )
+        job.assert_serves(job.contract.release)
+        assert_changes(job, before, after)
+
     run_until_done()
     for _ in range(5):
         publish_something(overture, random)
         run_until_done(give_up_after=random.choice([None, None, None, 3, 7]))
-        job.assert_serves(job.contract.release)
+        check()
         if random.random() < 0.3:
             with suppress(RefusedError):
                 job.rollback()
-            job.assert_serves(job.contract.release)
+            check()
     run_until_done()
 
     fresh_database = postgres.ensure_database(f"fresh_{seed}")
     with fresh_database.connect() as fresh:
         migrate(fresh)
-        assert PlacesJob(fresh_database, fresh, Home(tmp_path / "fresh"), overture).run() == "no_predecessor"
-        assert served(connection) == served(fresh)
+        snapshot = make(fresh_database, fresh, Home(tmp_path / "fresh"), overture)
+        assert snapshot.run() == "no_predecessor"
+        assert current(job) == current(snapshot)

@@ -34,6 +34,7 @@ READS = [
 ]
 READS += ["matching/town", "matching/town/problems", "matching/town/problems.osm", "problems/decisions"]
 READS += ["api/stops/decisions", "api/match_town/decisions/export"]
+READS += ["overture/buildings"]
 READS += ["timetables/prod", "api/diff?old=a&new=b", "registry/diff?old=a&new=b", "registry/runs/1/diff"]
 WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=5", f"api/assets/{OVERRIDES}/versions"]
 WRITES += ["api/feed_schedule-qa/approve?generation=9", "api/feed_schedule-prod/resume"]
@@ -291,6 +292,15 @@ def test_a_decision_from_the_browser_survives_a_refresh_and_a_rollback(up, page,
     assert re.fullmatch(r"2  reject 3020  by admin .*\n", up.waypost("decisions", "list", "match_town"))
 
 
+def test_another_overture_type_has_the_same_page_and_metrics(up, console, value):
+    frame = console("Overture")
+    expect(frame.locator("h1")).to_contain_text("buildings")
+    expect(frame.locator("#contracts")).to_contain_text(f"{value('SELECT count(*) FROM overture_buildings.current'):,}")
+    frame.locator("#contracts a").click()
+    expect(frame.locator("h1")).to_contain_text(value("SELECT release FROM overture_buildings.releases"))
+    assert 'waypost_overture_rows{dataset="overture_buildings"} 2000' in up.http("GET", "metrics", "viewer").text
+
+
 def test_places_are_searched_rolled_back_and_refreshed(up, outside, console, value):
     release, name = (value(f"SELECT {column} FROM places.current ORDER BY id") for column in ("release", "name"))
     frame = console("Places")
@@ -300,6 +310,7 @@ def test_places_are_searched_rolled_back_and_refreshed(up, outside, console, val
     found = up.http("GET", "api/places/search", "viewer", params={"q": name, "lon": 8, "lat": 47}).json()
     assert found == json.loads(up.waypost("search", name, "--near", "8", "47", "--json"))
     assert "no embeddings" in up.waypost("search", name, "--meaning", "7", "46", "8", "47", code=1)
+    assert "no embeddings" in up.waypost("search", "--meaning", name, "--near", "8", "47", code=1)
     frame.locator("#contracts a").first.click()
     expect(frame.locator("h1")).to_have_text(f"The contract of {release}")
 

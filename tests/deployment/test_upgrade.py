@@ -4,7 +4,9 @@ import json
 import subprocess
 import tarfile
 
+import pyarrow as pa
 import pytest
+import shapely
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
 from support.ageing import a_day_passes
@@ -14,7 +16,8 @@ from support.feeds import FEED, column, edited, realtime, unzipped, zipped
 from support.http import Request
 from support.job import table_digests
 from support.linked import LinkedJob, derived_rows
-from support.places import Overture, served
+from support.overture import assert_changes, assert_holds, rows_of
+from support.places import AREA, Overture, served
 from waypost.local.postgres import PrivatePostgres
 from waypost.paths import DEPLOYMENT
 from waypost.samples.overture_world import QUIET_MONTH
@@ -133,6 +136,38 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
     assert [summary[key] for key in SIZES] == [stats["summary"][key] for key in SIZES]
     waypost.run("housekeeping")
     assert waypost("psql", "-U", "reader", "-XAt", "-c", READ) == "t|t|t\n"
+
+
+def test_released_places_are_converted_without_their_files(released, waypost, connection, places, tmp_path):
+    def widened(group):
+        group = group.append_column("floors", pa.array([3] * len(group)))
+        return group.append_column("it's 100%", pa.array([{"a": [True]}] * len(group)))
+
+    overture, mirror, states = places.overture, places.overture.mirror, []
+    for _ in range(2):
+        overture.next_month(QUIET_MONTH, edit=widened)
+        released.run("places_refresh")
+        states.append(rows_of(mirror.release_files(overture.latest), shapely.box(*AREA)))
+    connection.execute("CREATE VIEW mine AS TABLE places.current")
+    columns = "SELECT attname, atttypid, atttypmod FROM pg_attribute WHERE attrelid = 'places.current'::regclass"
+    before = connection.execute(f"{columns} ORDER BY attnum").fetchall()
+    (mirror.root / "release").rename(tmp_path / "gone")
+
+    assert "load_partition" not in waypost.run("places_refresh")
+    assert connection.execute(f"{columns} ORDER BY attnum").fetchall() == before
+    assert places.value("SELECT sum(floors) FROM mine") == 3 * len(states[1])
+    assert_holds(places, states[1])
+    assert_changes(places, *states)
+    assert places.value("SELECT count(*) FROM pg_tables WHERE tablename ~ '^(core|detail)'") == 0
+
+    (tmp_path / "gone").rename(mirror.root / "release")
+    for patched in ([], ["features"]):
+        overture.next_month(QUIET_MONTH, edit=widened)
+        waypost.run("places_refresh")
+        states.append(rows_of(mirror.release_files(overture.latest), shapely.box(*AREA)))
+        assert (places.contract.mode, places.contract.patched) == ("delta", patched)
+        assert_holds(places, states[-1])
+        assert_changes(places, *states[-2:])
 
 
 def test_a_rollback_from_before_the_upgrade_stands(released, waypost, places):

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from waypost import clock
 from waypost.local.demo_feeds import show_feed_pipelines
 from waypost.local.deployment import Deployment
@@ -21,10 +23,11 @@ from waypost.samples.network import SMALL, invent_network
 from waypost.samples.osm_file import Quality, write_osm
 from waypost.samples.osm_places import write_osm_places
 from waypost.samples.overture_mirror import Mirror
+from waypost.samples.overture_rows import render
 from waypost.samples.overture_world import REALISTIC_MONTH, World
 from waypost.samples.stops import FILES, write_config, write_sources
 
-_PLACES_SECTION = """
+_OVERTURE_SECTIONS = """
 [places]
 catalog = "sources/overture/stac/catalog.json"
 changelog = "sources/overture/changelog"
@@ -33,6 +36,10 @@ osm = "sample/osm_places"
 
 [assets."sample/osm_places"]
 url = "sources/osm_places.xml"
+
+[overture.buildings]
+type = "building"
+files = "sources/buildings.parquet"
 """
 _REAL_SETTINGS = ("AIRFLOW", "PIPELINE_", "WAYPOST_STORAGE")
 
@@ -46,7 +53,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     config = home.root / "waypost.toml"
     write_config(config, "sources")
     with config.open("a") as stream:
-        stream.write(_PLACES_SECTION + agency_config("sources/agency", poll_seconds=3600, is_recorded=True))
+        stream.write(_OVERTURE_SECTIONS + agency_config("sources/agency", poll_seconds=3600, is_recorded=True))
         stream.write(town.CONFIG.format(folder="sources/town"))
         stream.write('\n[timetables.prod]\ngtfs = "out/schedule-prod"\n')
     environ = {name: value for name, value in real.environ.items() if not name.startswith(_REAL_SETTINGS)}
@@ -67,6 +74,10 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
         if not run_dag(deployment, RunRequest("match_town", {}), say):
             return False
         show_feed_pipelines(deployment, home.root / "sources/agency", say)
+        say("\n== Buildings, from a plain Parquet file")
+        pq.write_table(render(World(2000, seed=1).first, "building"), home.root / "sources/buildings.parquet")
+        if not run_dag(deployment, RunRequest("overture_buildings", {}), say):
+            return False
 
     # The same settings must not follow the user into the commands below.
     unset = "".join(f"-u {shlex.quote(name)} " for name in sorted(real.environ) if name.startswith(_REAL_SETTINGS))

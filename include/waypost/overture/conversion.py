@@ -12,7 +12,7 @@ from waypost.store.duck import Duck, quoted
 
 # For each kind of value, the macros that mend it, each with the bytes that call for that. They seldom occur.
 _NUL_IN_JSON = ("storable_json", (b"\\u0000",))
-_MENDING = {
+_MENDING: dict[str, list[tuple[str, tuple[bytes, ...]]]] = {
     "text": [("storable_text", (b"\0",))],
     "json": [_NUL_IN_JSON],
     "json with floats": [_NUL_IN_JSON, ("finite_json", (b"NaN", b"Infinity"))],
@@ -41,7 +41,8 @@ def convert(duck: Duck, rows: pa.Table, form: Form) -> pa.Table:
 
 
 def _values(fields: list[pa.Field], form: Form) -> dict[str, _Value]:
-    values, extra = {}, []
+    values: dict[str, _Value] = {}
+    extra = []
     for field in sorted(fields, key=lambda field: field.name):
         kind = "text" if field.name == "id" else form.columns.get(field.name)
         if kind and fits(kind_of(field), kind):

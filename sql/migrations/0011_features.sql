@@ -1,3 +1,5 @@
+SET LOCAL statement_timeout = 0;
+
 -- Another generation's child that this one's views read too.
 ALTER TABLE waypost.generation_tables ADD COLUMN also_reads integer;
 

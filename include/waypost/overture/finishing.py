@@ -59,7 +59,10 @@ def _from_receipts(load: Load) -> Loaded:
 
 def _outdated_rows(load: Load, before: Loaded, duck: Duck) -> Path:
     row_keys.attach_keys(duck, load.artifacts, "held", before)
-    file, query = duck.scratch / "outdated.parquet", "SELECT id, hash FROM held ANTI JOIN fresh USING (hash)"
+    file, query = (
+        duck.scratch / "outdated.parquet",
+        "SELECT replace(id, chr(0), '') AS id, hash FROM held ANTI JOIN fresh USING (hash)",
+    )
     duck.execute(f"COPY ({query}) TO {literal(file)}")
     return file
 

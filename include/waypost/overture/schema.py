@@ -40,7 +40,11 @@ def _widest(kinds: list[str]) -> str:
 
 def kind_of(field: pa.Field) -> str:
     kind = plain_type(field.type)
-    if field.name == "sources" and _is_list(kind) and pa.types.is_struct(kind.value_type):
+    if (
+        field.name == "sources"
+        and (pa.types.is_list(kind) or pa.types.is_large_list(kind))
+        and pa.types.is_struct(kind.value_type)
+    ):
         return "sources"
     if pa.types.is_integer(kind) and not pa.types.is_uint64(kind):
         return "integer" if kind.bit_width < 32 or pa.types.is_int32(kind) else "bigint"

@@ -34,7 +34,7 @@ def hash_values(values: pa.Array) -> Hashes:
         fields = {field.name: hash_values(values.field(nth)) for nth, field in enumerate(kind)}
         return hash_structs(values, fields)
     elif pa.types.is_nested(kind):
-        lists = values if hasattr(values, "offsets") else values.cast(pa.list_(kind.value_type))
+        lists = values if _has_offsets(kind) else values.cast(pa.list_(kind.value_type))
         offsets = lists.offsets.to_numpy()
         return hash_lists(lists, hash_values(lists.values[offsets[0] : offsets[-1]]))
     elif pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
@@ -65,6 +65,10 @@ def hash_named(columns: Mapping[str, Hashes], rows: int) -> Hashes:
     for name, hashes in columns.items():
         total += hashes * _key(name)
     return total
+
+
+def _has_offsets(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_map(kind))
 
 
 def _as_bytes(values: pa.Array) -> pa.Array:

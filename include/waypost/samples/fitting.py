@@ -1,6 +1,7 @@
 """Fit the matching score's weights to cities with known matches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import scipy
@@ -100,16 +101,24 @@ class Examples:
         return np.asarray(self.share * np.concatenate([[value], by_pair @ pairs, by_rival @ rivals]))
 
 
+def minimise(loss: Callable[[Floats], Floats], start: Floats, prior: Floats, precision: float) -> Floats:
+    """The weights with the least loss, drawn towards the prior. `loss` gives its value and then its gradient."""
+
+    def pulled(tried: Floats) -> tuple[float, Floats]:
+        total, pull = loss(tried), precision * (tried - prior)
+        return total[0] + pull @ (tried - prior) / 2, total[1:] + pull
+
+    return scipy.optimize.minimize(pulled, start, jac=True, method="L-BFGS-B").x
+
+
 def fit(cities: Sequence[Examples]) -> Weights:
     vector = prior = np.array([weight for part in PRIOR.values() for weight in part.values()], float)
 
-    def loss(tried: Floats, claims: list[Floats]) -> tuple[float, Floats]:
-        total = np.sum([city.loss(tried, own) for city, own in zip(cities, claims, strict=True)], axis=0)
-        pull = _PRIOR_PRECISION * (tried - prior)
-        return total[0] + pull @ (tried - prior) / 2, total[1:] + pull
+    def loss(claims: list[Floats], tried: Floats) -> Floats:
+        return np.asarray(np.sum([city.loss(tried, own) for city, own in zip(cities, claims, strict=True)], axis=0))
 
     for _ in range(3):
         claims = [city.contest.claims(*city.odds(vector)) for city in cities]
-        vector = scipy.optimize.minimize(loss, vector, (claims,), jac=True, method="L-BFGS-B").x
+        vector = minimise(partial(loss, claims), vector, prior, _PRIOR_PRECISION)
     fitted = iter(vector.round(2).tolist())
     return {part: {name: next(fitted) for name in names} for part, names in PRIOR.items()}

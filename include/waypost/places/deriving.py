@@ -180,10 +180,10 @@ def _unit_edges(derivation: Derivation, number: int) -> Artifact:
         _attach_unit(derivation, duck, number)
         return {
             "artifacts": [name],
-            "places_scored": candidates.score_edges(derivation, duck, derivation.division.units[number]),
+            "places_scored": candidates.score_pairs(derivation, duck, derivation.division.units[number]),
         }
 
-    return row_keys.artifacts_in(derivation.home).ensure(name, ["edges"], score)
+    return row_keys.artifacts_in(derivation.home).ensure(name, ["pairs"], score)
 
 
 def _settle(derivation: Derivation, table: str, holder: int, tally: Tally) -> None:

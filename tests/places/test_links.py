@@ -5,10 +5,11 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from support.linked import LinkedJob, publish
+from support.linked import LinkedJob, derived_rows, publish
 from support.places import Overture
 from waypost.paths import DEPLOYMENT
 from waypost.places import osm_features
+from waypost.places.link_score import fitted_weights
 
 METRE = 1 / 111_195
 
@@ -43,6 +44,7 @@ SAME = [
     ({"name": "مطعم الشام"}, {"name": "Al Sham", "name:ar": "مطعم الشام"}),
     ({"name": "Caffè Müller GmbH"}, {"name": "Caffe Mueller"}),
     ({"name": "Joe's", "street": "12 High St"}, {"name": "Joes Fine Meats", "addr:full": "12 High Street, York YO1"}),
+    ({"name": "St Mary Medical Ctr"}, {"name": "Saint Mary's Medical Center"}),
     ({"name": "Aldi"}, {"brand": "ALDI"}),
     (
         {"name": "Chez Paul Bistro Fin", "phones": ["+33 1 42 00 11 22"]},
@@ -53,6 +55,8 @@ OTHER = [
     ({"name": "Restaurant Löwen"}, {"name": "Restaurant Bären"}),
     ({"name": "Hotel Adler", "category": "hotel"}, {"name": "Apotheke Adler", "amenity": "pharmacy"}),
     ({"name": "Migros Bank"}, {"name": "Migros Bank Bancomat"}),
+    ({"name": "Concourse A"}, {"name": "Concourse B"}),
+    ({"name": "Lee's Deli"}, {"name": "Delightree"}),
     ({"name": "Terminal 1"}, {"name": "Terminal 2"}),
     (
         {"name": "Kiosk Huber", "street": "Seeweg 3"},
@@ -124,6 +128,50 @@ def test_the_liechtenstein_extract_is_the_osm_side(job, real_data, duck):
     assert len(right) > 0.95 * len(features) > 200
 
 
+def test_a_rare_name_reaches_further_than_a_chains(job):
+    branches = [node(10 + at, 8.01 + at / 100, 0.1, {"name": "Denner"}) for at in range(10)]
+    write_osm(job, [node(1, 8.1, 0.2, {"name": "Uhrmacher Zwicky"}), *branches])
+    north = {("Uhrmacher Zwicky", 8.1): 0.2 + 400 * METRE, ("Denner", 8.01): 0.1 + 280 * METRE}
+    far = [{"name": name, "lon": lon, "lat": lat} for (name, lon), lat in north.items()]
+    publish(job, [*far, {"name": "Denner", "id": "near", "lon": 8.02, "lat": 0.1 + 100 * METRE}])
+    assert links(job) == {"Uhrmacher Zwicky": ("node", 1), "near": ("node", 11)}
+
+
+def test_distant_edits_that_make_a_word_common_or_rare_act_as_a_rebuild_would(job):
+    # The places are in the tile south of the features. One shares the whole name, and one only some words.
+    cases = [("Zwicky", "Zwicky", 340), ("Atelier Amrein", "Atelier Amrein Gravuren", 30)]
+    cases += [(name, name, 30) for name in ("Bodmer", "Caduff", "Dufour")]
+    features = [node(1 + at, 8.01 + at / 50, 0.25, {"name": name}) for at, (_, name, _) in enumerate(cases)]
+    namesakes = [node(10 + at, 8.2, 0.3 + at / 100, {"name": name}) for at, name in enumerate(["Zwicky", "Amrein"] * 9)]
+    write_osm(job, features)
+    publish(
+        job,
+        [
+            {"name": name, "lon": 8.01 + at / 50, "lat": 0.25 - south * METRE}
+            for at, (name, _, south) in enumerate(cases)
+        ],
+    )
+    before = derived_rows(job.connection)
+    assert len(links(job)) == len(cases)
+
+    write_osm(job, features + namesakes)
+    job.run()
+    crowded = derived_rows(job.connection)
+    assert "Zwicky" not in links(job)
+    assert [place for place, *_ in crowded[0] - before[0]] == ["Atelier Amrein"]
+    job.run(rebuild_derived=True)
+    assert derived_rows(job.connection) == crowded
+
+    write_osm(job, features)
+    job.run()
+    assert derived_rows(job.connection) == before
+
+
 def test_the_score_on_real_labelled_pairs_does_not_get_worse(duck, real_data):
-    measure = runpy.run_path(str(DEPLOYMENT / "benchmarks/link_quality.py"))["measure"]
-    assert min(row["f1"] for row in measure(duck, real_data / "overture/labelled_pairs.parquet")) > 0.885
+    benchmark = runpy.run_path(str(DEPLOYMENT / "benchmarks/link_quality.py"))
+    sample = benchmark["Sample"](duck, real_data / "overture/labelled_pairs.parquet")
+    everything, last_third = (row["f1"] for row in sample.whole())
+    assert everything > 0.91
+    assert last_third > 0.885
+    assert min(row["f1"] for row in sample.reduced()) > 0.88
+    assert fitted_weights() == pytest.approx(sample.fit(slice(None)), abs=0.02), "Run it with --write-weights"

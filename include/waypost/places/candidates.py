@@ -1,59 +1,48 @@
-"""The edges of one unit: the pairs of a place and a nearby OSM feature that score well enough to be linked."""
+"""The pairs of one unit: each place with the OSM features near it that share a key, and their scores."""
 
-from waypost.matching.neighbours import find_neighbours
 from waypost.overture import row_keys
-from waypost.places import osm_features, profiles
+from waypost.places import link_score, osm_features
 from waypost.places.derivation import Derivation, Unit
-from waypost.places.records import make_records
+from waypost.places.records import fold_profiles
 from waypost.store.artifacts import Artifact
 from waypost.store.duck import Duck, literal
 
-RADIUS_METRES = 150
-_PLACE_INPUTS = ("lon", "lat", "names", "street", "locality", "phones", "websites", "brand", "wikidata", "categories")
-# Up to this extent a feature is searched for within the usual radius, and beyond it within the largest.
-_SMALL_METRES = 30
-_REACHES = {
-    f"extent <= {_SMALL_METRES}": RADIUS_METRES + _SMALL_METRES,
-    f"extent > {_SMALL_METRES}": RADIUS_METRES + osm_features.MOST_EXTENT_METRES,
-}
-_KEYS = "SELECT number, lat, lon, unnest(keys) AS key FROM"
-_FARTHEST = max(_REACHES.values())
-# Bounds the memory of scoring.
-_PLACES_AT_ONCE = 250_000
+# These decide a place's pairs and how their names compare. The others only weigh in on the score.
+_PAIRING_INPUTS = "lon, lat, names, brand, phones, websites"
+_SCORING_INPUTS = "street, locality, wikidata, categories"
+# Bounds the memory of pairing and scoring.
+_AT_ONCE = 250_000
 
 
-def score_edges(derivation: Derivation, duck: Duck, unit: Unit) -> int:
-    """Create `edges` for the places in `fresh`, and return how many of them had to be scored.
+def score_pairs(derivation: Derivation, duck: Duck, unit: Unit) -> int:
+    """Create `pairs` for the places in `fresh`, and return how many had to be scored.
 
-    A place's edges depend on it and on the features around it, so those of any other are the predecessor's.
+    A pair depends on its place, its feature and how common their words are. Any other is the predecessor's.
     """
-    settings, earlier = derivation.wanted.settings["links"], earlier_links(derivation)
-    eligible = f"coalesce(confidence >= {settings['min_confidence']}, true)"
-    duck.execute(f"CREATE VIEW linkable AS FROM fresh WHERE {eligible}")
-    _attach_features(duck, "b", osm_features.parse(derivation.home, derivation.wanted.sources["osm"].digest))
-    duck.execute("CREATE TABLE edges (id VARCHAR, tile INTEGER, osm BIGINT, score DOUBLE, distance_m DOUBLE)")
+    eligible = f"coalesce(confidence >= {derivation.wanted.settings['links']['min_confidence']}, true)"
+    within = f"tile BETWEEN {unit.first_tile} AND {unit.last_tile}"
+    duck.execute(
+        f"CREATE TABLE linkable AS SELECT id, tile, {_PAIRING_INPUTS}, {_SCORING_INPUTS} FROM fresh WHERE {eligible}"
+    )
+    duck.run("places/derived/link_tables")
+    digest, earlier = derivation.wanted.sources["osm"].digest, earlier_links(derivation)
+    _attach_features(duck, "", osm_features.parse(derivation.home, digest), within)
     if earlier and derivation.contract_before:
-        duck.execute(f"CREATE VIEW was_linkable AS FROM held WHERE {eligible}")
-        duck.execute(f"CREATE TABLE dirty AS {profiles.changed(_PLACE_INPUTS, 'linkable', 'was_linkable')}")
-        if (digest := derivation.contract_before.sources["osm"].digest) != derivation.wanted.sources["osm"].digest:
-            _attach_features(duck, "old_b", osm_features.parse(derivation.home, digest))
-            _add_places_near_changed_features(duck)
-        duck.execute(
-            f"INSERT INTO edges FROM read_parquet({literal(earlier.file('edges'))}) ANTI JOIN dirty USING (id)"
-            f" WHERE tile BETWEEN {unit.first_tile} AND {unit.last_tile}"
-        )
-    else:
-        duck.execute("CREATE TABLE dirty AS SELECT id FROM linkable")
-    duck.execute("CREATE TABLE unscored AS FROM linkable SEMI JOIN dirty USING (id)")
-    count = duck.count("unscored")
-    for start in range(0, count, _PLACES_AT_ONCE):
-        _record_places(duck, "unscored", f"rowid >= {start} AND rowid < {start + _PLACES_AT_ONCE}")
-        _score(duck, settings["threshold"])
-    return count
+        _find_settled(duck, eligible)
+        if (old_digest := derivation.contract_before.sources["osm"].digest) != digest:
+            _attach_features(duck, "old_", osm_features.parse(derivation.home, old_digest), within)
+            duck.run("places/derived/link_edits")
+    _pair_anew(duck)
+    duck.execute("CREATE TABLE pairs AS SELECT * EXCLUDE (place), 0::DOUBLE AS score FROM unscored LIMIT 0")
+    if earlier:
+        duck.execute(f"CREATE VIEW old_pairs AS FROM read_parquet({literal(earlier.file('pairs'))}) WHERE {within}")
+        duck.run("places/derived/link_carry")
+    _score(duck)
+    return duck.count("unscored")
 
 
 def earlier_links(derivation: Derivation) -> Artifact | None:
-    """The predecessor's edges and links, if this generation starts from them."""
+    """The predecessor's pairs, edges and links, if this generation starts from them."""
     if "links" not in derivation.division.carried or derivation.contract_before is None:
         return None
     return row_keys.require(
@@ -61,44 +50,52 @@ def earlier_links(derivation: Derivation) -> Artifact | None:
     )
 
 
-def _attach_features(duck: Duck, view: str, artifact: Artifact) -> None:
-    """Those in the unit's tiles and the tiles around them. That reaches far enough up to 87 degrees of latitude."""
+def _attach_features(duck: Duck, prefix: str, features: Artifact, within: str) -> None:
+    for table in features.tables:
+        # A key is filed under every tile that it reaches into.
+        condition = within if table == "osm_keys" else "tile IN (FROM around)"
+        file = literal(features.file(table))
+        duck.execute(f"CREATE VIEW {prefix}{table} AS FROM read_parquet({file}) WHERE {condition}")
+
+
+def _find_settled(duck: Duck, eligible: str) -> None:
+    hashes = f"id, hash({_PAIRING_INPUTS}) AS pairing, hash({_SCORING_INPUTS}) AS scoring"
     duck.execute(
-        f"CREATE TABLE {view} AS FROM read_parquet({literal(artifact.file(osm_features.TABLE))}) WHERE tile IN ("
-        " SELECT tile_at((x + east + 1440) % 1440, greatest(y + north, 0))"
-        " FROM (SELECT DISTINCT tile_x(lon) AS x, tile_y(lat) AS y FROM linkable),"
-        " range(-1, 2) AS across (east), range(-1, 2) AS up (north))"
+        "INSERT INTO settled SELECT place, id, new.scoring = old.scoring"
+        f" FROM (SELECT rowid AS place, {hashes} FROM linkable) AS new"
+        f" JOIN (SELECT {hashes} FROM held WHERE {eligible}) AS old USING (id, pairing)"
     )
 
 
-def _add_places_near_changed_features(duck: Duck) -> None:
-    """Near where a feature is or was, and sharing a key with what it says or said."""
-    duck.execute("CREATE TABLE edited AS (FROM b EXCEPT FROM old_b) UNION ALL (FROM old_b EXCEPT FROM b)")
-    duck.execute("CREATE TABLE clean AS FROM linkable ANTI JOIN dirty USING (id)")
-    duck.execute("CREATE TABLE near (left_id BIGINT)")
-    for size, reach in _REACHES.items():
-        sides = ("SELECT rowid, lat, lon, 0 FROM clean", f"SELECT rowid, lat, lon, 0 FROM edited WHERE {size}")
-        find_neighbours(duck, "found", *sides, reach + 2, limit=1)
-        duck.execute("INSERT INTO near SELECT left_id FROM found")
-    _record_places(duck, "clean", "rowid IN (FROM near)")
-    find_neighbours(duck, "found", f"{_KEYS} a", f"{_KEYS} edited", _FARTHEST + 2, limit=1)
-    duck.execute("INSERT INTO dirty SELECT id FROM clean WHERE rowid IN (SELECT left_id FROM found)")
+def _pair_anew(duck: Duck) -> None:
+    """Create `unscored`: the other places' pairs, and those of the settled places with edited features."""
+    duck.execute(
+        "CREATE TABLE unpaired AS FROM ("
+        f" SELECT rowid AS number, rowid IN (SELECT place FROM settled) AS is_settled, id, tile, {_PAIRING_INPUTS}"
+        " FROM linkable"
+        ") WHERE NOT is_settled OR tile IN (SELECT tile FROM osm_keys SEMI JOIN edited ON osm = number)"
+    )
+    for start in range(0, duck.count("unpaired") or 1, _AT_ONCE):
+        fold_profiles(duck, "folded", f"FROM unpaired WHERE rowid >= {start} AND rowid < {start + _AT_ONCE}")
+        duck.run("places/derived/link_candidates")
+        duck.execute(f"{'INSERT INTO unscored' if start else 'CREATE TABLE unscored AS'} FROM candidates")
 
 
-def _record_places(duck: Duck, table: str, condition: str) -> None:
-    duck.execute(f"CREATE OR REPLACE TABLE chosen AS SELECT rowid AS number, * FROM {table} WHERE {condition}")
-    make_records(duck, "a", "chosen")
-
-
-def _score(duck: Duck, threshold: float) -> None:
-    """The places in `a` against the features in `b`."""
-    duck.execute(f"CREATE OR REPLACE TABLE a_keys AS {_KEYS} a")
-    duck.execute("CREATE OR REPLACE TABLE nearby (left_id BIGINT, right_id BIGINT, distance DOUBLE)")
-    for size, reach in _REACHES.items():
-        theirs = f"FROM ({_KEYS} b WHERE {size}) SEMI JOIN a_keys USING (key)"
-        duck.execute(f"CREATE OR REPLACE TABLE b_keys AS {theirs}")
-        find_neighbours(
-            duck, "found", "FROM a_keys SEMI JOIN b_keys USING (key)", "FROM b_keys", reach, skips_crowds=True
+def _score(duck: Duck) -> None:
+    score = link_score.score(link_score.fitted_weights())
+    for start in range(0, duck.count("unscored"), _AT_ONCE):
+        duck.execute(
+            "CREATE OR REPLACE VIEW batch AS SELECT rowid AS pair, * FROM unscored"
+            f" WHERE rowid >= {start} AND rowid < {start + _AT_ONCE}"
         )
-        duck.execute("INSERT INTO nearby FROM found")
-    duck.run("places/derived/score_pairs", radius=RADIUS_METRES, threshold=threshold)
+        fold_profiles(
+            duck,
+            "folded",
+            f"SELECT rowid AS number, brand, phones, websites, {_SCORING_INPUTS} FROM linkable"
+            " WHERE rowid IN (SELECT place FROM batch)",
+        )
+        duck.execute(
+            "CREATE OR REPLACE TABLE place_records AS FROM link_details('folded');"
+            "INSERT INTO pairs SELECT batch.* EXCLUDE (pair, place), score FROM batch"
+            f" JOIN (SELECT pair, {score} AS score FROM link_features('batch')) USING (pair)"
+        )

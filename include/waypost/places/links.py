@@ -1,4 +1,4 @@
-"""From edges to links: one-to-one, and solved again only in the components whose edges changed."""
+"""From scored pairs to links: one-to-one, and solved again only in the components whose edges changed."""
 
 from collections.abc import Sequence
 
@@ -24,8 +24,10 @@ def choose_links(derivation: Derivation, name: str, units: Sequence[Artifact]) -
     earlier = earlier_links(derivation)
 
     def solve(duck: Duck) -> Facts:
-        files = ", ".join(literal(unit.file("edges")) for unit in units)
-        duck.execute(f"CREATE VIEW edges AS FROM read_parquet([{files}])")
+        files = ", ".join(literal(unit.file("pairs")) for unit in units)
+        duck.execute(f"CREATE VIEW pairs AS FROM read_parquet([{files}])")
+        threshold = derivation.wanted.settings["links"]["threshold"]
+        duck.execute(f"CREATE TABLE edges AS SELECT {_LINK} FROM pairs WHERE score >= ?", threshold)
         if earlier:
             _reach_affected_components(duck, earlier)
             old = f"FROM read_parquet({literal(earlier.file('links'))})"
@@ -38,7 +40,7 @@ def choose_links(derivation: Derivation, name: str, units: Sequence[Artifact]) -
         duck.execute(f"INSERT INTO links SELECT {_LINK} FROM weighed WHERE is_alone UNION ALL SELECT {_LINK} FROM won")
         return Tally(recomputed=duck.count("links") - kept, kept=kept).model_dump()
 
-    return row_keys.artifacts_in(derivation.home).ensure(name, ["edges", "links"], solve)
+    return row_keys.artifacts_in(derivation.home).ensure(name, ["pairs", "edges", "links"], solve)
 
 
 def store_links(derivation: Derivation, chosen: Artifact, churn_threshold: float, connection: Connection) -> Facts:

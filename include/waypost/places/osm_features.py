@@ -13,9 +13,8 @@ from waypost.store.blobs import Blobs
 from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
 
-TABLE = "osm_records"
 # How far from its centre a large area, such as a zoo, counts as being.
-MOST_EXTENT_METRES = 850
+_MOST_EXTENT_METRES = 850
 _KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "healthcare", "historic", "club", "aeroway")
 
 
@@ -28,11 +27,13 @@ def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:
         source = path or Blobs(home).intact_path(digest, "the OSM asset")
         read_osm(duck, source, Selection(_KEYS, _KEYS, _KEYS, locates_areas=True))
         define_macros(duck)
-        duck.run("places/derived/osm_features", keys=list(_KEYS), most_extent=MOST_EXTENT_METRES)
+        duck.run("places/derived/osm_features", keys=list(_KEYS), most_extent=_MOST_EXTENT_METRES)
         count = duck.count("osm_profiles")
         if not count:
             raise BadInputError(f"The OSM source has no named feature with one of the keys {', '.join(_KEYS)}.")
-        make_records(duck, TABLE, "osm_profiles")
+        make_records(duck, "osm_records", "osm_profiles")
+        duck.run("places/derived/link_levels")
+        duck.run("places/derived/link_index")
         return {"features": count}
 
-    return row_keys.artifacts_in(home).ensure(artifact_name(digest), [TABLE], build)
+    return row_keys.artifacts_in(home).ensure(artifact_name(digest), ["osm_records", "osm_levels", "osm_keys"], build)

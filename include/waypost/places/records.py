@@ -11,14 +11,9 @@ _AT_ONCE = 250_000
 
 
 def define_macros(duck: Duck) -> None:
-    for script in (
-        "macros",
-        "derived/profile_macros",
-        "derived/link_records",
-        "derived/link_scores",
-        "derived/link_keys",
-    ):
-        duck.run(f"places/{script}")
+    duck.run("places/macros")
+    for script in ("profile_macros", "link_vocabulary", "link_records", "link_keys", "link_names", "link_features"):
+        duck.run(f"places/derived/{script}")
 
 
 def fold_profiles(duck: Duck, into: str, query: str) -> None:
@@ -37,7 +32,7 @@ def make_records(duck: Duck, into: str, profiles: str) -> None:
     for start in range(0, duck.count(profiles) or 1, _AT_ONCE):
         fold_profiles(duck, "folded", f"FROM {quoted(profiles)} WHERE rowid >= {start} AND rowid < {start + _AT_ONCE}")
         target = f"INSERT INTO {quoted(into)}" if start else f"CREATE TABLE {quoted(into)} AS"
-        duck.execute(f"{target} FROM keyed_records('folded'); DROP TABLE folded")
+        duck.execute(f"{target} FROM link_records('folded'); DROP TABLE folded")
 
 
 def _fold_column(column: pa.Array) -> pa.Array:

@@ -1,14 +1,32 @@
--- Two records are compared only if they share one of these, which every pair that could score well does.
-CREATE MACRO name_keys(name) AS list_concat(
-    [array_to_string(name, ''), left(array_to_string(list_filter(name, lambda word: kind_of(word) IS NULL), ''), 4)],
-    list_transform(list_filter(name, lambda word: kind_of(word) IS NULL), lambda word: left(without_digraphs(word), 4))
-);
+CREATE MACRO without_digraphs(word) AS replace(replace(replace(word, 'ue', 'u'), 'oe', 'o'), 'ae', 'a');
+CREATE MACRO telling_words(name) AS list_filter(name, lambda word: NOT is_generic(word));
+CREATE MACRO letters(name) AS array_to_string(name, '');
 
-CREATE MACRO keyed_records(source) AS TABLE
-SELECT *, list_filter(distinct_of(list_concat(
-    flatten(list_transform(names, lambda name: name_keys(name))),
-    list_transform(phones, lambda phone: '+' || phone),
-    list_transform(domains, lambda domain: '@' || domain),
-    [street[1] || ' ' || numbers[1]]
-)), lambda key: key <> '') AS keys
-FROM link_records(source);
+-- Two records are compared only if they share one of these, which every pair that could score well does. None comes from
+-- the address, which changes too often. A star marks the start of a word.
+-- `source` has `number`, `names` as words, `phones` and `domains`.
+CREATE MACRO link_keys(source) AS TABLE
+WITH names AS MATERIALIZED (
+    SELECT
+        number,
+        without_digraphs(letters(name)) AS whole,
+        string_split(without_digraphs(array_to_string(telling_words(name), ' ')), ' ') AS telling,
+        letters(telling) AS core
+    FROM (SELECT number, unnest(names) AS name FROM query_table(source))
+)
+FROM (
+    SELECT number, unnest([whole, nullif(core, whole), left(core, 4) || '*']) AS key FROM names
+    UNION ALL
+    SELECT number, unnest([word, left(word, 4) || '*'])
+    FROM (SELECT number, unnest(telling) AS word FROM names WHERE len(telling) > 1)
+    UNION ALL
+    SELECT number, '+' || unnest(phones) FROM query_table(source)
+    UNION ALL
+    SELECT number, '@' || unnest(domains) FROM query_table(source)
+)
+WHERE key NOT IN ('', '*');
+
+-- A tile is cut into 32 by 32 cells.
+CREATE MACRO cell_x(lon) AS floor((lon + 180) * 128)::INTEGER;
+CREATE MACRO cell_y(lat) AS floor((lat + 90) * 128)::INTEGER;
+CREATE MACRO cell_at(x, y) AS (x & 31) * 32 + (y & 31);

@@ -20,7 +20,6 @@ SELECT
         nullif(concat_ws(' ', coalesce(tags['addr:street'], tags['addr:place']), tags['addr:housenumber']), ''),
         nullif(regexp_replace(regexp_extract(tags['addr:full'], '^(?:\d+\w?,)?[^,]*(?:,\s*\d{1,3}\w?\b)?'), '\b\d{4,6} \D+$', ''), '')
     ) AS street,
-    tags['addr:postcode'] AS postcode,
     coalesce(tags['addr:city'], tags['addr:full']) AS locality,
     tags_of(tags, ['phone', 'contact:phone', 'contact:mobile']) AS phones,
     tags_of(tags, ['website', 'contact:website', 'url']) AS websites,

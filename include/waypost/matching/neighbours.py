@@ -14,19 +14,14 @@ _FIRST_TRY = 8
 _SLACK_METRES = 1.0
 
 
-def find_neighbours(
-    duck: Duck, into: str, left: str, right: str, radius: float, limit: int = MAX_NEIGHBOURS, skips_crowds: bool = False
-) -> None:
+def find_neighbours(duck: Duck, into: str, left: str, right: str, radius: float, limit: int = MAX_NEIGHBOURS) -> None:
     """Create the table `into` (left_id, right_id, distance): for each left, its nearest rights with an equal key.
 
     `left` and `right` are queries for (id, lat, lon, key), with integer ids. An id may come under several keys, and a
-    null key finds nothing. The radius is in metres, inclusive, and below 4 km. With `skips_crowds`, a key that would
-    fill the limit finds nothing either, so that the result never depends on how ties fall.
+    null key finds nothing. The radius is in metres, inclusive, and below 4 km.
     """
     lefts, rights = (duck.arrow(sql_file("matching/points").format(points=query)) for query in (left, right))
-    left_rows, right_rows = _nearest(
-        _coordinates(lefts), _coordinates(rights), radius + _SLACK_METRES, limit, skips_crowds
-    )
+    left_rows, right_rows = _nearest(_coordinates(lefts), _coordinates(rights), radius + _SLACK_METRES, limit)
     ends = {"left": (lefts, left_rows), "right": (rights, right_rows)}
     pairs = {
         f"{side}_{name}": points[name].take(rows)
@@ -43,7 +38,7 @@ def _coordinates(points: pa.Table) -> NDArray[np.float64]:
 
 
 def _nearest(
-    left: NDArray[np.float64], right: NDArray[np.float64], radius: float, limit: int, skips_crowds: bool
+    left: NDArray[np.float64], right: NDArray[np.float64], radius: float, limit: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     tree = scipy.spatial.KDTree(right, balanced_tree=False)
 
@@ -55,8 +50,7 @@ def _nearest(
     found = search(rows, min(limit, _FIRST_TRY))
     crowded = (found[:, -1] < tree.n) & (limit > _FIRST_TRY)
     many = search(rows[crowded], limit)
-    counted = many[:, -1] == tree.n if skips_crowds else slice(None)
-    parts = [(rows[~crowded], found[~crowded]), (rows[crowded][counted], many[counted])]
+    parts = [(rows[~crowded], found[~crowded]), (rows[crowded], many)]
     left_rows = np.concatenate([np.repeat(part_rows, part.shape[1]) for part_rows, part in parts])
     right_rows = np.concatenate([part.ravel() for _, part in parts])
     # The tree pads with its own size.

@@ -24,6 +24,7 @@ def score_pairs(derivation: Derivation, duck: Duck, unit: Unit) -> int:
     duck.execute(
         f"CREATE TABLE linkable AS SELECT id, tile, {_PAIRING_INPUTS}, {_SCORING_INPUTS} FROM fresh WHERE {eligible}"
     )
+    _use_small_row_groups(duck)
     duck.run("places/derived/link_tables")
     digest, earlier = derivation.wanted.sources["osm"].digest, earlier_links(derivation)
     _attach_features(duck, "", osm_features.parse(derivation.home, digest), within)
@@ -47,6 +48,14 @@ def earlier_links(derivation: Derivation) -> Artifact | None:
         return None
     return row_keys.require(
         derivation.home, derivation.contract_before.derived.links_artifact, "The record of the earlier links"
+    )
+
+
+def _use_small_row_groups(duck: Duck) -> None:
+    """Threads share work by row group, and a month's changes would fill only one. Only a file lets the size be set."""
+    duck.execute(
+        f"ATTACH {literal(duck.scratch / 'work.duckdb')} (ROW_GROUP_SIZE 8192, RECOVERY_MODE no_wal_writes);"
+        "SET search_path = 'work.main,memory.main'; SET force_compression = 'uncompressed'"
     )
 
 

@@ -35,7 +35,7 @@ FROM found
 JOIN sketches ON sketches.number = place
 JOIN osm_records ON osm_records.number = osm;
 
-CREATE OR REPLACE VIEW candidates AS
+CREATE OR REPLACE TABLE candidates AS
 SELECT place, id, tile, osm, distance_m, evidence.* EXCLUDE (pair)
 FROM name_evidence('found_names') AS evidence
 JOIN found USING (pair)

@@ -10,15 +10,15 @@ WITH names AS MATERIALIZED (
     SELECT
         number,
         without_digraphs(letters(name)) AS whole,
-        string_split(without_digraphs(array_to_string(telling_words(name), ' ')), ' ') AS telling,
-        letters(telling) AS core
+        telling_words(name) AS telling,
+        without_digraphs(letters(telling)) AS core
     FROM (SELECT number, unnest(names) AS name FROM query_table(source))
 )
 FROM (
     SELECT number, unnest([whole, nullif(core, whole), left(core, 4) || '*']) AS key FROM names
     UNION ALL
     SELECT number, unnest([word, left(word, 4) || '*'])
-    FROM (SELECT number, unnest(telling) AS word FROM names WHERE len(telling) > 1)
+    FROM (SELECT number, without_digraphs(unnest(telling)) AS word FROM names WHERE len(telling) > 1)
     UNION ALL
     SELECT number, '+' || unnest(phones) FROM query_table(source)
     UNION ALL

@@ -16,7 +16,8 @@ CREATE MACRO phone_ends(phones) AS list_filter(
 CREATE MACRO bare_url(url) AS rtrim(regexp_replace(lower(url), '^\s*(?:https?://)?(?:www\.)?([^?#\s]*).*', '\1'), '/');
 CREATE MACRO bare_urls(websites) AS list_transform(coalesce(websites, []), lambda url: bare_url(url));
 CREATE MACRO domain_of(bare) AS regexp_extract(split_part(bare, '/', 1), '([^.]+)(?:\.(?:com?|org|net|gov|ac|edu))?\.[^.]+$', 1);
-CREATE MACRO own_domains(urls) AS list_filter(list_transform(urls, lambda url: domain_of(url)), lambda domain: NOT is_platform(domain));
+CREATE MACRO own_domains(urls) AS
+    list_filter(list_transform(urls, lambda url: domain_of(url)), lambda domain: NOT is_platform(domain));
 
 CREATE MACRO is_ordinal(word) AS regexp_full_match(word, '\d+(?:st|nd|rd|th)');
 -- Neither a suite's number nor that of 5th Avenue is the house's.
@@ -27,7 +28,8 @@ CREATE MACRO link_details(source) AS TABLE
 SELECT
     * EXCLUDE (street, locality, phones, websites, categories, bare, street_words),
     -- "Hauptstr. 5" and "5 Haupt-Strasse" are one address.
-    list_filter(street_words, lambda word: NOT is_street_kind(word) AND (word[1] NOT BETWEEN '0' AND '9' OR is_ordinal(word))) AS street,
+    list_filter(street_words, lambda word: NOT is_street_kind(word) AND (word[1] NOT BETWEEN '0' AND '9' OR is_ordinal(word)))
+        AS street,
     regexp_extract_all(regexp_replace(coalesce(street, ''), not_the_house(), '', 'g'), '\d+') AS numbers,
     list_concat(street_words, words(locality)) AS surroundings,
     phone_ends(phones) AS phones,

@@ -15,10 +15,12 @@ from waypost.overture.releases import RELEASE_NAME, release_day
 from waypost.store.layout import Table
 
 DERIVED = {
-    "search": Table("search", (), ("id",), word_lists=("words",), optional=True),
+    "search": Table("search", (), ("key",), word_lists=("words",), positions=(("lon", "lat"),), optional=True),
     "links": Table("links", (), ("id", "osm_id"), optional=True),
 }
-LAYOUT = replace(tables.LAYOUT, tables=(*tables.LAYOUT.tables, *DERIVED.values()))
+NUMBERS = "search_numbers"
+_NUMBERS = Table(NUMBERS, (), (("number", "tile"),), optional=True)
+LAYOUT = replace(tables.LAYOUT, tables=(*tables.LAYOUT.tables, *DERIVED.values(), _NUMBERS))
 
 
 class PlacesOptions(Options):

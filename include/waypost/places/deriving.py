@@ -14,8 +14,8 @@ from waypost.overture import row_keys
 from waypost.overture.finishing import execute
 from waypost.overture.load import RECONCILED
 from waypost.overture.plan import NeedsSnapshotError
-from waypost.places import candidates, embeddings, links, osm_features, profiles, search, storing
-from waypost.places.contract import DERIVED, LAYOUT, Contract, Derived, Tally
+from waypost.places import candidates, embeddings, links, osm_features, profiles, search_documents, storing
+from waypost.places.contract import DERIVED, LAYOUT, NUMBERS, Contract, Derived, Tally
 from waypost.places.derivation import DIVIDED, Derivation, Division
 from waypost.places.records import define_macros
 from waypost.places.units import cut_into_units
@@ -27,9 +27,11 @@ from waypost.store.duck import Duck, duck_session
 
 log = logging.getLogger(__name__)
 
-_SAMPLED_PLACES = 50_000
+_SAMPLED_PLACES = 5_000
 # Above this share, building the word index anew is quicker than adding to it.
-_SEARCH_CHURN_THRESHOLD = 0.1
+_SEARCH_CHURN_THRESHOLD = 0.3
+# Room to close a month's documents within their pages, which spares the indexes a second entry for each.
+_SEARCH_FILL_PERCENT = 85
 _LINKS_CHURN_THRESHOLD = 0.3
 
 
@@ -43,7 +45,7 @@ def divide(derivation: Derivation) -> None:
         is_patched = "search" in carried and _search_churn(derivation, fresh, earlier) <= _SEARCH_CHURN_THRESHOLD
         tune_for_bulk_work(connection)
         if "search" in wanted.settings:
-            storing.prepare(connection, derivation, "search", is_patched)
+            _prepare_search(connection, derivation, is_patched, has_same_places=fresh == earlier)
         return Division(
             units=cut_into_units(fresh, earlier, wanted.unit_rows) if wanted.settings else [],
             carried=carried,
@@ -102,11 +104,14 @@ def finish(derivation: Derivation) -> Receipt:
         embeddings.embed_wanted(derivation)
         derived.counts["embeddings"] = division.texts
     with derivation.fenced() as connection:
-        holders = {name: at for name, at in tables.stored_in(connection, derivation.id).items() if name in DERIVED}
-    anew = [name for name, holder in sorted(holders.items(), reverse=True) if holder == derivation.id]
+        stored_in = tables.stored_in(connection, derivation.id)
+    holders = {name: at for name, at in stored_in.items() if name in DERIVED}
+    anew = [name for name in (*DERIVED, NUMBERS) if stored_in.get(name) == derivation.id]
     in_parallel(
         [partial(execute, derivation, index) for name in anew for index in LAYOUT.index_statements(name, derivation.id)]
     )
+    if NUMBERS in anew:
+        _settle_numbers(derivation)
     in_parallel([partial(_settle, derivation, name, holder, derived.counts[name]) for name, holder in holders.items()])
     for kind, tally in derived.counts.items():
         log.info("%s: %d recomputed, %d kept", kind, tally.recomputed, tally.kept)
@@ -145,12 +150,21 @@ def _what_carries_over(derivation: Derivation) -> tuple[list[str], list[Artifact
 def _search_churn(derivation: Derivation, fresh: list[Artifact], earlier: list[Artifact]) -> float:
     every = max(1, derivation.loaded.row_count // _SAMPLED_PLACES)
     with duck_session(derivation.home) as duck:
+        define_macros(duck)
         for view, artifacts in (("fresh", fresh), ("held", earlier)):
             profiles.attach(duck, f"all_{view}", artifacts)
-            duck.execute(f"CREATE VIEW {view} AS FROM all_{view} WHERE hash(id) % {every} = 0")
-        return int(duck.value(f"SELECT count(*) FROM ({profiles.changed(search.INPUTS)})")) / max(
-            duck.count("fresh"), 1
-        )
+            duck.execute(f"CREATE TABLE {view} AS FROM all_{view} WHERE hash(id) % {every} = 0")
+        search_documents.make_documents(duck, is_patch=True)
+        return duck.count("documents") / max(duck.count("fresh"), 1)
+
+
+def _prepare_search(connection: Connection, derivation: Derivation, is_patched: bool, has_same_places: bool) -> None:
+    child = storing.prepare(connection, derivation, "search", is_patched)
+    if not is_patched:
+        connection.execute(sql.SQL("ALTER TABLE {} SET (fillfactor = {})").format(child, _SEARCH_FILL_PERCENT))
+    earlier_id = derivation.generation.predecessor or 0
+    is_kept = is_patched and has_same_places and storing.is_whole(connection, earlier_id, NUMBERS)
+    storing.prepare(connection, derivation, NUMBERS, is_kept)
 
 
 def _attach_unit(derivation: Derivation, duck: Duck, number: int) -> None:
@@ -170,7 +184,7 @@ def _unit_documents(derivation: Derivation, number: int, connection: Connection)
     tune_for_bulk_work(connection)
     with duck_session(derivation.home) as duck:
         _attach_unit(derivation, duck, number)
-        return search.write_documents(derivation, duck, connection).model_dump()
+        return search_documents.write_documents(derivation, duck, connection).model_dump()
 
 
 def _unit_edges(derivation: Derivation, number: int) -> Artifact:
@@ -193,10 +207,19 @@ def _settle(derivation: Derivation, table: str, holder: int, tally: Tally) -> No
         if holder == derivation.id:
             connection.execute(sql.SQL("ANALYZE {}").format(child))
         else:
-            search.flush_index(connection, child)
+            storing.flush_index(connection, child)
         if (rows := storing.count_rows(connection, child, derivation.id)) != tally.recomputed + tally.kept:
             raise RefusedError(
                 f"The table {table} has {rows:,} rows instead of {tally.recomputed + tally.kept:,}."
                 ' Trigger a run with {"rebuild_derived": true}.'
             )
         tables.set_row_count(connection, derivation.id, table, rows)
+
+
+def _settle_numbers(derivation: Derivation) -> None:
+    child = LAYOUT.child(NUMBERS, derivation.id)
+    with derivation.fenced() as connection:
+        tune_for_bulk_work(connection)
+        # The statistics of an array's elements are slow to make, and no query asks for them.
+        connection.execute(sql.SQL("ANALYZE {} (generation, tile, number)").format(child))
+        tables.set_row_count(connection, derivation.id, NUMBERS, storing.count_rows(connection, child, derivation.id))

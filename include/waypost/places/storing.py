@@ -12,7 +12,6 @@ from waypost.store.database import Connection, scalar
 from waypost.store.duck import Duck
 from waypost.store.layout import Column, columns_of, exists
 
-_BOOKKEEPING = ("valid_from", "valid_to")
 _BATCH_ROWS = 16_384
 
 
@@ -46,34 +45,22 @@ def insert(connection: Connection, derivation: Derivation, table: str, duck: Duc
     return copy_into(connection, LAYOUT.child(table, holder), columns, rows.to_batches(_BATCH_ROWS))
 
 
-def close(connection: Connection, derivation: Derivation, child: sql.Identifier, ids: pa.Table) -> None:
-    _list(connection, ids)
+def close(connection: Connection, derivation: Derivation, child: sql.Identifier, keys: pa.Table) -> None:
+    """End the rows that agree with one of these in all its columns, which are texts or integers."""
+    columns = [Column(field.name, "integer" if field.type == pa.int32() else "text") for field in keys.schema]
+    stage_keys(connection, "listed", columns, keys.to_batches(_BATCH_ROWS))
+    agree = (sql.SQL("stored.{0} = listed.{0}").format(sql.Identifier(column.name)) for column in columns)
     connection.execute(
         sql.SQL(
-            "UPDATE {0} AS stored SET valid_to = {1} FROM listed"
-            " WHERE stored.id = listed.id AND valid_to IS NULL AND valid_from < {1}"
-        ).format(child, derivation.id)
+            "UPDATE {0} AS stored SET valid_to = {1} FROM listed WHERE {2} AND valid_to IS NULL AND valid_from < {1}"
+        ).format(child, derivation.id, sql.SQL(" AND ").join(agree))
     )
 
 
-def carry_over(connection: Connection, derivation: Derivation, table: str, ids: pa.Table) -> None:
-    """Copy these places' rows from the predecessor's child into the new one."""
-    earlier = derivation.generation.predecessor or 0
-    names = [column.name for column in columns_of(connection, LAYOUT.parent(table)) if column.name not in _BOOKKEEPING]
-    _list(connection, ids)
-    connection.execute(
-        sql.SQL(
-            "INSERT INTO {new} (valid_from, {columns}) SELECT {generation}, {columns} FROM {old} JOIN listed USING (id)"
-            " WHERE int4range(valid_from, valid_to) @> {earlier}"
-        ).format(
-            new=derivation.child(table),
-            old=LAYOUT.child(table, tables.stored_in(connection, earlier)[table]),
-            columns=sql.SQL(", ").join(map(sql.Identifier, names)),
-            generation=derivation.id,
-            earlier=earlier,
-        )
+def flush_index(connection: Connection, child: sql.Identifier) -> None:
+    """A patch leaves its words in a list that every search would have to read through."""
+    gin = (
+        "SELECT indexrelid FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indrelid = %s::regclass AND relam = %s"
     )
-
-
-def _list(connection: Connection, ids: pa.Table) -> None:
-    stage_keys(connection, "listed", [Column("id", "text")], ids.to_batches(_BATCH_ROWS))
+    method = scalar(connection, "SELECT oid FROM pg_am WHERE amname = 'gin'")
+    connection.execute(f"SELECT gin_clean_pending_list(indexrelid) FROM ({gin}) AS found", (child.as_string(), method))

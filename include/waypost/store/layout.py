@@ -22,6 +22,8 @@ class Table:
     full_text: tuple[str, ...] = ()
     # Columns of words with spaces between them.
     word_lists: tuple[str, ...] = ()
+    # Pairs of longitude and latitude, to be read nearest first. The index is in Mercator, which keeps circles round.
+    positions: tuple[tuple[str, str], ...] = ()
     # A generation may do without it.
     optional: bool = False
     # Column to the table whose first unique key it refers to.
@@ -64,6 +66,7 @@ class Layout:
         definitions = [
             *(("", "gin (string_to_array({}, ' '))", (column,)) for column in table.word_lists),
             *(("", "gin (to_tsvector('simple', {}))", (column,)) for column in table.full_text),
+            *(("", "gist (point({1}, degrees(asinh(tand({2})))))", pair) for pair in table.positions),
             *(("", "gist ({})", (column,)) for column in table.spatial),
             *(("UNIQUE", "btree ({})", key) for key in table.unique),
             *(("", "btree ({})", (key,) if isinstance(key, str) else key) for key in table.indexed),
@@ -73,7 +76,7 @@ class Layout:
                 sql.SQL(unique),
                 sql.Identifier(f"{name}_g{generation}_index{nth}"),
                 self.child(name, generation),
-                sql.SQL(method).format(sql.SQL(", ").join(map(sql.Identifier, columns))),
+                sql.SQL(method).format(sql.SQL(", ").join(map(sql.Identifier, columns)), *map(sql.Identifier, columns)),
             )
             for nth, (unique, method, columns) in enumerate(definitions)
         ]

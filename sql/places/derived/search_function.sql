@@ -1,130 +1,101 @@
--- The known words that are one letter, or one swap of two, away. Such a word keeps the token's start or its end.
-CREATE OR REPLACE FUNCTION places.near_words(token text) RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
-DECLARE
-    size integer := length(token);
-    head text COLLATE "C" := left(token, size / 2);
-    tail text COLLATE "C" := reverse(right(token, (size - 1) / 2));
-    patterns text[];
-BEGIN
-    IF size < 4 OR token ~ '[0-9]' THEN
-        RETURN '{}';
-    END IF;
-    SELECT array_agg(pattern) INTO patterns
-    FROM generate_series(1, size + 1) AS at, unnest(ARRAY[
-        left(token, at - 1) || '_' || substr(token, at + 1),
-        left(token, at - 1) || '_' || substr(token, at),
-        left(token, at - 1) || substr(token, at + 1),
-        left(token, at - 1) || reverse(substr(token, at, 2)) || substr(token, at + 2)
-    ]) AS pattern;
-    RETURN ARRAY(
-        SELECT DISTINCT word
-        FROM generate_series(size - 1, size + 1) AS letters, LATERAL (
-            SELECT word FROM places.search_words
-            WHERE length(word) = letters AND word >= head AND word < head || U&'\+10FFFF'
-            UNION ALL
-            SELECT word FROM places.search_words
-            WHERE length(word) = letters AND reverse(word) >= tail AND reverse(word) < tail || U&'\+10FFFF'
-        ) AS alike
-        WHERE word LIKE ANY (patterns) AND NOT starts_with(word, token)
-    );
-END
-$$;
+CREATE OR REPLACE FUNCTION places.search_score(points float8, metres float8) RETURNS float8 LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN points / (1 + 0.1 * ln(1 + metres / 200));
 
 CREATE OR REPLACE FUNCTION places.search(
     query text, lon double precision DEFAULT NULL, lat double precision DEFAULT NULL, max_results integer DEFAULT 10
 ) RETURNS TABLE (
     id text, name text, basic_category text, address text, geometry geometry, distance_m double precision, score double precision
 ) LANGUAGE plpgsql STABLE
--- The planner cannot know how rare a word is among these, and a scan of all documents is never the quicker way.
-SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 SET search_path FROM CURRENT AS $$
+-- Its many small lookups are all by index, and planning each anew would take longer than running it.
+SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 SET plan_cache_mode = force_generic_plan
+SET search_path FROM CURRENT AS $$
 #variable_conflict use_variable
 DECLARE
-    -- More than this many words with one start are not worth looking up one by one.
-    most_variants CONSTANT integer := 1000;
-    most_candidates CONSTANT integer := 2000;
-    enough CONSTANT integer := greatest(2 * max_results, 20);
-    folded text := places.fold(left(query, 300));
-    tokens text[] := (string_to_array(folded, ' '))[:12];
-    token text COLLATE "C";
-    longer text[];
-    typos text[];
-    conditions text[] := '{}';
-    text_points text[] := '{}';
-    has_short_start boolean := false;
-    cell_size double precision;
-    level integer := 0;
-    cells text[];
-    candidates places.search_documents[];
+    wanted CONSTANT integer := least(max_results, 100000);
+    tokens text[] := ARRAY(SELECT left(token, 60) FROM unnest((string_to_array(places.fold(left(query, 300)), ' '))[:12]) AS token);
+    terms jsonb;
+    -- Without spaces: all that was typed, and that less its filler words.
+    whole_names text[];
+    members text[];
+    word_points text;
+    name_words text;
+    best_ids text[];
+    best_points float8[];
 BEGIN
     IF abs(lon) > 180 OR abs(lat) > 90 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'places.search takes the longitude, then the latitude, in degrees';
     END IF;
-    IF coalesce(folded, '') = '' THEN
+    IF lon IS NULL OR lat IS NULL THEN
+        SELECT NULL, NULL INTO lon, lat;
+    END IF;
+    IF tokens = '{}' THEN
         RETURN;
     END IF;
-    FOREACH token IN ARRAY tokens LOOP
-        -- House number 1 is not the start of 12.
-        longer := CASE WHEN token ~ '^[0-9]{1,3}$' THEN ARRAY[token] ELSE ARRAY(
-            SELECT word FROM places.search_words WHERE word >= token AND word < token || U&'\+10FFFF'
-            ORDER BY word LIMIT most_variants + 1
-        ) END;
-        typos := places.near_words(token);
-        conditions := conditions || CASE
-            WHEN cardinality(longer) <= most_variants THEN format('string_to_array(words, '' '') && %L', longer || typos)
-            ELSE format('words LIKE ANY (%L)', ARRAY(SELECT '% ' || word || ' %' FROM unnest(typos) AS word) || ('% ' || token || '%'))
-        END;
-        has_short_start := has_short_start OR cardinality(longer) > most_variants;
-        text_points := text_points || format(
-            'CASE WHEN names LIKE %L THEN 1 WHEN names LIKE %L THEN 0.8 WHEN words LIKE %L THEN 0.7'
-            ' WHEN string_to_array(names, '' '') && %L THEN 0.55 WHEN words LIKE %2$L THEN 0.5 ELSE 0.35 END',
-            '% ' || token || ' %', '% ' || token || '%', '% ' || token || ' %', typos
-        );
-    END LOOP;
-
-    -- Outwards from the point, so that a common word costs what lies nearby. The last round is the whole area.
-    FOREACH cell_size IN ARRAY CASE WHEN lon + lat IS NULL THEN '{}' ELSE @cell_sizes END::float8[] || NULL::float8 LOOP
-        level := level + 1;
-        cells := ARRAY(
-            SELECT format(
-                '#%s:%s:%s', level,
-                (floor((lon + 180) / cell_size)::bigint + x + round(360 / cell_size)::bigint) % round(360 / cell_size)::bigint,
-                floor((lat + 90) / cell_size)::bigint + y
+    terms := places.search_terms(tokens);
+    SELECT
+        ARRAY[string_agg(token, ''), string_agg(token, '') FILTER (WHERE is_required)],
+        max(term.members),
+        format('(%s) / %s', string_agg(CASE
+            WHEN is_required THEN format(
+                'CASE WHEN names LIKE ANY (%1$L) THEN 1 WHEN names LIKE ANY (%2$L) THEN 0.8 WHEN words LIKE ANY (%3$L) THEN 0.7'
+                ' WHEN names LIKE ANY (%4$L) THEN 0.55 WHEN words LIKE ANY (%2$L) THEN 0.5 ELSE %5$s END',
+                whole, partly, whole || category, misspelt, CASE WHEN number IS NULL THEN 0.35 ELSE 0.7 END
             )
-            FROM generate_series(-1, 1) AS x, generate_series(-1, 1) AS y
-            WHERE cell_size > 0
-        );
-        EXECUTE format(
-            'SELECT $1 || ARRAY(SELECT found FROM places.search_documents AS found WHERE %s %s LIMIT %s)',
-            array_to_string(conditions, ' AND '),
-            CASE WHEN cell_size > 0 THEN format('AND string_to_array(words, '' '') && %L', cells) END,
-            -- The index cannot narrow down a short start, so far from the point it is not worth reading on.
-            CASE WHEN has_short_start AND level > 1 AND cell_size IS NULL THEN enough ELSE most_candidates END
-        ) INTO candidates USING candidates;
-        EXIT WHEN (SELECT count(DISTINCT found.id) FROM unnest(candidates) AS found) >= enough;
-    END LOOP;
+            ELSE format('CASE WHEN names LIKE ANY (%1$L) THEN 0.2 WHEN words LIKE ANY (%1$L) THEN 0.14 ELSE 0.05 END', whole)
+        END, ' + '), sum(CASE WHEN is_required THEN 1 ELSE 0.2 END)),
+        string_agg(format('(names LIKE ANY (%L))::integer', whole || partly || misspelt), ' + ')
+    INTO whole_names, members, word_points, name_words
+    FROM jsonb_to_recordset(terms) AS term (
+        token text, is_required boolean, number text, whole text[], partly text[], misspelt text[], category text[], members text[]
+    );
 
-    RETURN QUERY EXECUTE format(
+    -- A document's position is a little off, so all are looked up whose exact one could put them among the best.
+    EXECUTE format(
         $query$
-        SELECT
-            best.id::text COLLATE "default", place.name, place.basic_category,
-            nullif(concat_ws(', ', addresses -> 0 ->> 'freeform', addresses -> 0 ->> 'locality'), ''),
-            place.geometry::geometry, round(metres), round(points::numeric, 4)::float8
-        FROM (
-            SELECT DISTINCT id, metres,
-                ((%s) / %s * 0.8 + 0.2 * (names LIKE $4)::integer)::float8 / (1 + 0.1 * ln(1 + coalesce(metres, 0) / 200)) AS points
-            FROM unnest($1), LATERAL (
-                SELECT 12742000 * asin(0.999999999 * sqrt(
-                    sind((lat - $3) / 2) ^ 2 + cosd(lat) * cosd($3) * sind((lon - $2) / 2) ^ 2
-                )) AS metres
-                OFFSET 0
-            ) AS away
-            ORDER BY points DESC, id
-            LIMIT $5
-        ) AS best
-        JOIN LATERAL (SELECT * FROM places.current WHERE current.id = best.id OFFSET 0) AS place ON true
-        ORDER BY points DESC, best.id
+        WITH scored AS MATERIALIZED (
+            SELECT id, coalesce(places.search_metres(lon, lat, $2, $3), 0) AS metres, coalesce($7 * sqrt(1 + cosd($3) ^ 2), 0) AS error,
+                CASE
+                    -- Those of the category that was asked for score alike, which leaves the order to the distance.
+                    WHEN words LIKE ANY ($5) AND ($4[1] = $4[2] OR strpos(replace(names, ' ', ''), '|' || $4[1] || '|') = 0) THEN 0.75
+                    WHEN strpos(replace(names, ' ', ''), '|' || $4[1] || '|') > 0 THEN 1
+                    WHEN strpos(replace(names, ' ', ''), '|' || $4[2] || '|') > 0 THEN 0.95
+                    ELSE (
+                        0.75 * %s + 0.15 * least(1, (%s)::float8 / greatest(1, cardinality(string_to_array(split_part(names, '|', 2), ' ')) - 2))
+                    ) * CASE WHEN $5 IS NULL THEN 1 ELSE 0.6 END
+                END::float8 AS points
+            FROM (SELECT DISTINCT ON (id) * FROM unnest($1)) AS found
+        )
+        SELECT array_agg(id), array_agg(points) FROM (
+            SELECT * FROM scored
+            WHERE places.search_score(points, greatest(metres - error, 0)) >= coalesce((
+                SELECT places.search_score(points, metres + error) FROM scored ORDER BY 1 DESC OFFSET greatest($6 - 1, 0) LIMIT 1
+            ), 0)
+            ORDER BY places.search_score(points, metres) DESC, id
+            LIMIT $6 + CASE WHEN $2 IS NULL THEN 0 ELSE 100 END
+        ) AS likely
         $query$,
-        array_to_string(text_points, ' + '), cardinality(tokens)::numeric(3, 1)
-    ) USING candidates, lon, lat, '%| ' || folded || ' |%', max_results;
+        word_points, name_words
+    ) INTO best_ids, best_points
+    USING places.search_candidates(terms, whole_names, lon, lat, greatest(wanted, 10)), lon, lat, whole_names, members, wanted, 111195.0::float8 / 1024;
+
+    RETURN QUERY
+    SELECT
+        best.id, place.name, place.basic_category,
+        nullif(concat_ws(', ', place.addresses -> 0 ->> 'freeform', place.addresses -> 0 ->> 'locality'), ''),
+        place.geometry::geometry, round(metres), round(points::numeric, 4)::float8
+    FROM (
+        SELECT likely.id, metres, places.search_score(likely.points, coalesce(metres, 0)) AS points
+        FROM unnest(best_ids, best_points) AS likely (id, points), LATERAL (
+            SELECT places.search_metres(ST_X(current.geometry), ST_Y(current.geometry), lon, lat) AS metres
+            FROM places.current WHERE current.id = likely.id OFFSET 0
+        ) AS exact
+        ORDER BY 3 DESC, likely.id COLLATE "C"
+        LIMIT wanted
+    ) AS best
+    JOIN LATERAL (
+        SELECT current.name, current.basic_category, current.addresses, current.geometry
+        FROM places.current WHERE current.id = best.id OFFSET 0
+    ) AS place ON true
+    ORDER BY points DESC, best.id COLLATE "C";
 END
 $$;

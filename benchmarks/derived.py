@@ -15,13 +15,14 @@ from waypost.samples.osm_places import write_osm_places
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH
 
 SAMPLE = """
-    SELECT name, addresses -> 0 ->> 'freeform', addresses -> 0 ->> 'locality', ST_X(geometry), ST_Y(geometry)
+    SELECT name, addresses -> 0 ->> 'freeform', addresses -> 0 ->> 'locality', addresses -> 0 ->> 'postcode',
+        ST_X(geometry), ST_Y(geometry)
     FROM places.current WHERE id < (SELECT max(id) FROM (SELECT id FROM places.current ORDER BY id LIMIT 201) AS first)
 """
 LINKS = "SELECT count(*), count(*) FILTER (WHERE id = md5((osm_id - 1)::text)::uuid::text) FROM places.osm_links"
 
 
-def queries(name, street, town, random):
+def queries(name, street, town, postcode, random):
     kind, word = name.split()[:2]
     at = random.randrange(1, len(word))
     return {
@@ -32,15 +33,28 @@ def queries(name, street, town, random):
         "a common word": kind,
         "kind and street": f"{kind} {street.split()[0]}",
         "address": f"{street} {town}",
+        "address while typing": f"{street} {town}"[: random.randrange(4, len(street) + len(town))],
+        "abbreviated street": street.replace("strasse", "str."),
+        "street apart": f"{street.replace('strasse', ' Strasse')} {town}",
+        "words joined": kind + word,
+        "words apart": f"{kind} {word[:at]} {word[at:]}",
+        "digraphs": f"Baeckerei {word.replace('ü', 'ue')}",
+        "category": random.choice(["pharmacy", "coffee", "boulangerie", "hairdresser", "gas station"]),
+        "filler words": random.choice(["coffee near me", "Apotheke in der Nähe", f"the {name} in {town}"]),
+        "postcode": f"{kind} {postcode}",
+        "whole name, no position": name,
+        "a common word, no position": kind,
+        "nothing found": f"{kind} Garage Hotel {street.split()[0]} q",
     }
 
 
 def report_search(connection):
     """From a point within about 20 km of the place, as someone who looks for it would be."""
     random, seconds = Random(1), {}
-    for name, street, town, lon, lat in connection.execute(SAMPLE).fetchall():
-        for title, query in queries(name, street, town, random).items():
+    for name, street, town, postcode, lon, lat in connection.execute(SAMPLE).fetchall():
+        for title, query in queries(name, street, town, postcode, random).items():
             near = (max(-180, min(180, lon + random.gauss(0, 0.1))), lat + random.gauss(0, 0.07))
+            near = (None, None) if title.endswith("no position") else near
             started = time.perf_counter()
             connection.execute("SELECT * FROM places.search(%s, %s, %s)", (query, *near)).fetchall()
             seconds.setdefault(title, []).append(time.perf_counter() - started)

@@ -18,7 +18,7 @@ _IS_SERVED = (
     f"AND (int4range(valid_from, valid_to) @> (SELECT generation {_HEAD}))::integer <> 0\n"
 )
 _VIEWS = ["places.osm_links", "places.search_documents", "places.search_numbers", "places.search_words"]
-_FUNCTIONS = ("search_readings", "search_terms", "search_candidates", "search_function")
+_FUNCTIONS = ("readings", "terms", "grid", "conditions", "candidates", "function")
 
 
 def ensure_objects(connection: Connection) -> None:
@@ -30,7 +30,7 @@ def ensure_objects(connection: Connection) -> None:
         search_is_served=sql.SQL(_IS_SERVED).format(name="search"),
         numbers_are_served=sql.SQL(_IS_SERVED).format(name="search_numbers"),
     )
-    functions = "".join(sql_file(f"places/derived/{name}") for name in _FUNCTIONS)
+    functions = "".join(sql_file(f"places/derived/search_{name}") for name in _FUNCTIONS)
     functions = functions.replace("@cell_sizes", f"ARRAY{CELL_SIZES}")
     stamp = fingerprint(objects.as_string(), functions)
     with advisory_lock(connection, "layout:places"), connection.transaction():

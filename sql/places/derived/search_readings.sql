@@ -77,7 +77,7 @@ BEGIN
             least(known.places, cut.places), parts + 1
         FROM cut, generate_series(length(tail) - 1, 1, -1) AS size,
             LATERAL (SELECT * FROM places.search_words WHERE word = left(tail, size) LIMIT 1) AS known
-        WHERE parts < most_parts
+        WHERE parts < most_parts AND substr(tail, size, 2) !~ '[0-9]{2}'
     )
     SELECT head COLLATE "default", tail COLLATE "default", rarest COLLATE "default", places FROM cut LIMIT 24 OFFSET 1;
 END

@@ -24,7 +24,9 @@ $$;
 
 -- For each token of a query: whether a place may lack it, the number in an address that it may be, its patterns by
 -- fit, and its index keys with how many places have one. `members` is set if the whole query names a category.
-CREATE OR REPLACE FUNCTION places.search_terms(tokens text[]) RETURNS jsonb LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+CREATE OR REPLACE FUNCTION places.search_terms(tokens text[]) RETURNS jsonb LANGUAGE plpgsql STABLE PARALLEL SAFE
+-- The planner expects thousands of rows of each function, and would allocate hash tables to match.
+SET enable_hashagg = off SET enable_hashjoin = off AS $$
 DECLARE
     vocabulary CONSTANT jsonb := places.search_vocabulary();
     size CONSTANT integer := cardinality(tokens);

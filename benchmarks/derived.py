@@ -15,7 +15,7 @@ from waypost.samples.osm_places import write_osm_places
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH
 
 SAMPLE = """
-    SELECT name, addresses -> 0 ->> 'freeform', addresses -> 0 ->> 'locality', addresses -> 0 ->> 'postcode',
+    SELECT id, name, addresses -> 0 ->> 'freeform', addresses -> 0 ->> 'locality', addresses -> 0 ->> 'postcode',
         ST_X(geometry), ST_Y(geometry)
     FROM places.current WHERE id < (SELECT max(id) FROM (SELECT id FROM places.current ORDER BY id LIMIT 201) AS first)
 """
@@ -44,23 +44,30 @@ def queries(name, street, town, postcode, random):
         "postcode": f"{kind} {postcode}",
         "whole name, no position": name,
         "a common word, no position": kind,
-        "nothing found": f"{kind} Garage Hotel {street.split()[0]} q",
+        "common words that no place has together": f"Garage Hotel {street.split()[0]}",
     }
 
 
 def report_search(connection):
-    """From a point within about 20 km of the place, as someone who looks for it would be."""
-    random, seconds = Random(1), {}
-    for name, street, town, postcode, lon, lat in connection.execute(SAMPLE).fetchall():
+    """From a point within about 20 km of the place, as someone who looks for it would be.
+
+    The shares show that the speed does not come from giving up. Most kinds fit many places as well as the one meant.
+    """
+    random, outcomes = Random(1), {}
+    for place, name, street, town, postcode, lon, lat in connection.execute(SAMPLE).fetchall():
         for title, query in queries(name, street, town, postcode, random).items():
             near = (max(-180, min(180, lon + random.gauss(0, 0.1))), lat + random.gauss(0, 0.07))
             near = (None, None) if title.endswith("no position") else near
             started = time.perf_counter()
-            connection.execute("SELECT * FROM places.search(%s, %s, %s)", (query, *near)).fetchall()
-            seconds.setdefault(title, []).append(time.perf_counter() - started)
-    for title, times in (seconds | {"all": [one for each in seconds.values() for one in each]}).items():
+            found = [row[0] for row in connection.execute("SELECT * FROM places.search(%s, %s, %s)", (query, *near))]
+            outcomes.setdefault(title, []).append((time.perf_counter() - started, bool(found), place in found))
+    for title, some in (outcomes | {"all": [one for each in outcomes.values() for one in each]}).items():
+        times, with_any, with_the_place = zip(*some, strict=True)
         cuts = statistics.quantiles(times, n=20)
-        print(f"Search, {title}: median {cuts[9] * 1000:.1f} ms, 95th percentile {cuts[18] * 1000:.1f} ms")
+        print(
+            f"Search, {title}: median {cuts[9] * 1000:.1f} ms, 95th percentile {cuts[18] * 1000:.1f} ms;"
+            f" {statistics.mean(with_any):.0%} find something, {statistics.mean(with_the_place):.0%} the place"
+        )
 
 
 def refresh(bench, title, **conf):

@@ -148,12 +148,13 @@ def _what_carries_over(derivation: Derivation) -> tuple[list[str], list[Artifact
 
 
 def _search_churn(derivation: Derivation, fresh: list[Artifact], earlier: list[Artifact]) -> float:
+    columns = "id, lon, lat, names, brand, categories, street, postcode, locality"
     every = max(1, derivation.loaded.row_count // _SAMPLED_PLACES)
     with duck_session(derivation.home) as duck:
         define_macros(duck)
         for view, artifacts in (("fresh", fresh), ("held", earlier)):
             profiles.attach(duck, f"all_{view}", artifacts)
-            duck.execute(f"CREATE TABLE {view} AS FROM all_{view} WHERE hash(id) % {every} = 0")
+            duck.execute(f"CREATE TABLE {view} AS SELECT {columns} FROM all_{view} WHERE hash(id) % {every} = 0")
         search_documents.make_documents(duck, is_patch=True)
         return duck.count("documents") / max(duck.count("fresh"), 1)
 

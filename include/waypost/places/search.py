@@ -18,7 +18,7 @@ _IS_SERVED = (
     f"AND (int4range(valid_from, valid_to) @> (SELECT generation {_HEAD}))::integer <> 0\n"
 )
 _VIEWS = ["places.osm_links", "places.search_documents", "places.search_numbers", "places.search_words"]
-_FUNCTIONS = ("readings", "terms", "grid", "conditions", "candidates", "function")
+_FUNCTIONS = ("readings", "terms", "grid", "conditions", "rounds", "candidates", "function")
 
 
 def ensure_objects(connection: Connection) -> None:

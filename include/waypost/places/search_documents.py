@@ -1,5 +1,7 @@
 """Search documents, and the numbers of their addresses."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +22,13 @@ from waypost.store.layout import Column
 # Degrees, by level. A search looks in the nine cells around its point. Only the first format has the first level.
 CELL_SIZES = [0.004, 0.02, 0.1, 0.5, 2.5]
 _INTEGER_OID = 23
+_BATCH_ROWS = 16_384
+_NUMBER_COLUMNS = [
+    Column("tile", "integer"),
+    Column("number", "text"),
+    Column("keys", "bytea"),
+    Column("valid_from", "integer"),
+]
 
 
 def make_documents(duck: Duck, is_patch: bool) -> None:
@@ -34,12 +43,13 @@ def make_documents(duck: Duck, is_patch: bool) -> None:
         _documents_of(duck, "FROM search_inputs('fresh')")
         return
     duck.execute("CREATE TABLE suspects AS FROM search_suspects()")
-    _documents_of(duck, "FROM search_inputs('held') SEMI JOIN suspects USING (id)")
-    duck.execute("ALTER TABLE documents RENAME TO outdated")
+    _documents_of(duck, "FROM search_inputs('held') SEMI JOIN (FROM suspects WHERE NOT is_changed) USING (id)")
+    duck.execute("ALTER TABLE documents RENAME TO readdressed")
     _documents_of(duck, "FROM search_inputs('fresh') SEMI JOIN suspects USING (id)")
     duck.execute(
-        "CREATE TABLE alike AS SELECT id FROM (FROM documents INTERSECT FROM outdated);"
-        "DELETE FROM documents WHERE id IN (FROM alike); DELETE FROM outdated WHERE id IN (FROM alike)"
+        "CREATE TABLE alike AS SELECT id FROM documents SEMI JOIN readdressed USING (id, words);"
+        "DELETE FROM documents WHERE id IN (FROM alike);"
+        "CREATE TABLE outdated AS SELECT search_key(id) AS key, id FROM suspects ANTI JOIN alike USING (id) WHERE is_held"
     )
 
 
@@ -47,12 +57,17 @@ def write_documents(derivation: Derivation, duck: Duck, connection: Connection) 
     """For the places in the view `fresh`, given those of the release before in `held`."""
     is_patch = derivation.division.patches_search
     make_documents(duck, is_patch)
-    _learn_words(derivation, duck)
-    if is_patch:
-        storing.close(connection, derivation, derivation.child("search"), duck.arrow("SELECT key, id FROM outdated"))
-    written = storing.insert(connection, derivation, "search", duck, "FROM documents")
-    if tables.stored_in(connection, derivation.id)[NUMBERS] == derivation.id:
-        _write_numbers(derivation, duck, connection)
+    stored_in = tables.stored_in(connection, derivation.id)
+    # Storing the documents keeps one Postgres backend busy, and the rest is done meanwhile.
+    with ThreadPoolExecutor(1) as pool, duck.beside() as other:
+        learned = pool.submit(_learn_words, derivation, other, stored_in["search"])
+        numbers = pool.submit(_number_rows, other, derivation.id) if stored_in[NUMBERS] == derivation.id else None
+        if is_patch:
+            storing.close(connection, derivation, derivation.child("search"), duck.arrow("FROM outdated"))
+        written = storing.insert(connection, derivation, "search", duck, "FROM documents")
+        learned.result()
+        if numbers:
+            copy_into(connection, derivation.child(NUMBERS), _NUMBER_COLUMNS, numbers.result())
     return Tally(recomputed=written, kept=duck.count("fresh") - written)
 
 
@@ -62,21 +77,19 @@ def _documents_of(duck: Duck, inputs: str) -> None:
     duck.execute("DROP TABLE folded")
 
 
-def _learn_words(derivation: Derivation, duck: Duck) -> None:
+def _learn_words(derivation: Derivation, duck: Duck, holder: int) -> None:
     duck.set(vocabulary_words=vocabulary().words)
     words = duck.arrow(sql_file("places/derived/search_words"))
     with derivation.database.connect() as connection, connection.transaction():
         stage_keys(connection, "seen", [Column("word", "text"), Column("places", "integer")], words.to_batches())
         lock_until_commit(connection, "places:words")
-        holder = tables.stored_in(connection, derivation.id)["search"]
         connection.execute(sql_file("places/derived/search_counts"), {"holder": holder})
 
 
-def _write_numbers(derivation: Derivation, duck: Duck, connection: Connection) -> None:
-    rows = duck.arrow(f"SELECT *, {derivation.id} AS valid_from FROM search_numbers() ORDER BY number, tile")
-    batches = (batch.set_column(2, "keys", _on_the_wire(batch["keys"])) for batch in rows.to_batches(16_384))
-    columns = [Column("tile", "integer"), Column("number", "text"), Column("keys", "bytea"), Column("valid_from", "integer")]
-    copy_into(connection, derivation.child(NUMBERS), columns, batches)
+def _number_rows(duck: Duck, generation_id: int) -> list[pa.RecordBatch]:
+    rows = duck.arrow(f"SELECT *, {generation_id} AS valid_from FROM search_numbers() ORDER BY number, tile")
+    at = rows.column_names.index("keys")
+    return [batch.set_column(at, "keys", _on_the_wire(batch["keys"])) for batch in rows.to_batches(_BATCH_ROWS)]
 
 
 def _on_the_wire(lists: pa.Array) -> pa.Array:

@@ -1,123 +1,121 @@
--- The documents worth ranking, some of them twice. Each round reads a bounded number of them:
--- the places nearest to the point, which settles common words; rings around it, by the index of words; the whole
--- area, if a word is rare enough; the addresses with the query's number; and the places with exactly this name.
+-- The documents worth ranking, some of them twice. Each round reads a bounded number, however many places there are.
 CREATE OR REPLACE FUNCTION places.search_candidates(terms jsonb, whole_names text[], lon float8, lat float8, wanted integer)
-RETURNS places.search_documents[] LANGUAGE plpgsql STABLE
--- The planner cannot know how rare a word is among these, and a scan of all documents is never the quicker way.
-SET enable_seqscan = off AS $$
+RETURNS places.search_documents[] LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_variable
 DECLARE
     most_nearest CONSTANT integer := 800 + 2 * wanted;
-    most_read CONSTANT integer := 6000 + 4 * wanted;
+    most_numbered CONSTANT integer := 400 + 2 * wanted;
+    most_read CONSTANT integer := 2000 + 100 * wanted;
     most_kept CONSTANT integer := CASE WHEN lon IS NULL THEN 500 ELSE 100 END + 2 * wanted;
-    -- How many places the rarest term may have for the whole area to be read: at once, to fill up, and to find any.
-    few CONSTANT integer := 400;
-    affordable CONSTANT bigint := 300 * wanted;
-    bearable CONSTANT bigint := 50000 + affordable;
-    whole_area CONSTANT integer := cardinality(@cell_sizes) + 1;
+    -- Limits on how many places the rarest term has. The whole area is read for few at once, for several to fill the
+    -- list up, and for many only if nothing else was found.
+    few CONSTANT integer := 30 * wanted;
+    several CONSTANT integer := 200 * wanted;
+    many CONSTANT integer := 30000 + several;
+    regional_level CONSTANT integer := 4;
     is_first_format CONSTANT boolean := (SELECT key IS NULL FROM places.search_documents LIMIT 1);
-    has_key CONSTANT text := 'string_to_array(words, '' '') && %L';
-    one_round CONSTANT text := $round$
-        SELECT ARRAY(
-            SELECT found::places.search_documents FROM (SELECT * FROM places.search_documents WHERE %s LIMIT %s) AS found
-            WHERE %s ORDER BY places.search_metres(lon, lat, $1, $2) LIMIT %s
-        )
-    $round$;
+    fits_anywhere CONSTANT text := places.search_filter(terms, NULL);
     members text[];
     number text;
     has_only_numbers boolean;
-    indexed text;
-    rarest bigint;
-    first_level integer;
+    numbered integer[];
+    asked record;
+    without_typos record;
+    round record;
     cell_size float8;
-    batch places.search_documents[];
     candidates places.search_documents[] := '{}';
     is_settled boolean := false;
+    is_cut boolean := false;
 BEGIN
     SELECT
         max(term.members), bool_and(term.number IS NOT NULL),
         (array_agg(term.number ORDER BY length(term.number) DESC NULLS LAST))[1]
     INTO members, has_only_numbers, number
     FROM jsonb_to_recordset(terms) AS term (is_required boolean, members text[], number text) WHERE is_required;
-    SELECT * INTO indexed, rarest FROM places.search_index_condition(terms, few, is_first_format);
+    asked := places.search_index_condition(terms, several / 2, true, is_first_format);
 
-    IF NOT is_first_format AND (indexed IS NULL OR has_only_numbers OR rarest > CASE WHEN lon IS NULL THEN affordable ELSE few END) THEN
-        -- Tables of the first format lack this index. With scans ruled out, their cost would drown all other differences.
-        PERFORM set_config('enable_seqscan', 'on', true);
-        EXECUTE format(
-            $nearest$
-            SELECT ARRAY(
-                SELECT found::places.search_documents FROM (
-                    SELECT * FROM places.search_documents
-                    ORDER BY point(lon, degrees(asinh(tand(lat)))) <-> point($1, degrees(asinh(tand($2)))) LIMIT %s
-                ) AS found
-                WHERE %s LIMIT %s
-            )
-            $nearest$,
-            most_nearest, places.search_filter(terms, places.search_tiles(lon, lat, 0.25)), most_kept
-        ) INTO candidates USING coalesce(lon, 0), greatest(-89.999, least(89.999, coalesce(lat, 0)));
-        PERFORM set_config('enable_seqscan', 'off', true);
-        -- That index does not reach across the date line.
+    IF asked.rarest <= few AND NOT (has_only_numbers OR is_first_format) THEN
+        round := places.search_round(asked.condition, fits_anywhere, most_read, most_kept, lon, lat);
+        IF cardinality(round.batch) < most_kept AND NOT round.is_cut THEN
+            RETURN round.batch;
+        END IF;
+        candidates := round.batch;
+        is_settled := true;
+    -- A common word is settled by the nearest places. Without a point, any sample will do.
+    ELSIF (asked.rarest > several OR has_only_numbers) AND NOT is_first_format THEN
+        candidates := places.search_nearest(
+            CASE WHEN number IS NULL THEN fits_anywhere ELSE places.search_filter(terms, places.search_tiles(lon, lat, 0.25)) END,
+            most_nearest, most_kept, coalesce(lon, 0), coalesce(lat, 0)
+        );
+        -- Their index does not reach across the date line.
         is_settled := abs(coalesce(lon, 0)) < 179 AND 2 * wanted <= (
             SELECT count(*) FROM unnest(candidates) AS found WHERE members IS NULL OR found.words LIKE ANY (members)
         );
     END IF;
 
-    first_level := CASE WHEN lon IS NULL THEN whole_area WHEN is_first_format THEN 1 WHEN rarest <= few THEN whole_area ELSE 2 END;
-    FOR level IN first_level .. whole_area LOOP
-        cell_size := (@cell_sizes)[level];
-        EXIT WHEN is_settled OR (
-            coalesce(cell_size, 360) > 1 AND NOT is_first_format
-            AND coalesce(rarest, bearable + 1) > CASE WHEN candidates = '{}' THEN bearable ELSE affordable END
+    IF number IS NOT NULL AND (asked.rarest > several OR has_only_numbers) AND NOT (is_settled OR is_first_format) THEN
+        numbered := places.search_numbered(number, lon, lat, most_numbered);
+        round := places.search_round(format('key = ANY (ARRAY(SELECT unnest(%L::integer[])))', numbered), fits_anywhere, most_read, most_kept, lon, lat);
+        candidates := candidates || round.batch;
+        -- An address is meant to be one place.
+        is_settled := cardinality(numbered) < most_numbered AND NOT has_only_numbers AND EXISTS (
+            SELECT FROM unnest(round.batch) AS found WHERE places.search_metres(found.lon, found.lat, lon, lat) < 30000
         );
-        EXECUTE format(
-            one_round,
-            concat_ws(' AND ', 'true', indexed, CASE WHEN level < whole_area THEN format(has_key, places.search_ring(level, lon, lat)) END),
-            CASE WHEN cell_size < 1 AND indexed IS NOT NULL THEN most_read ELSE most_read / 3 + affordable / 3 END,
-            places.search_filter(terms, CASE WHEN number IS NOT NULL AND cell_size < 1 THEN places.search_tiles(lon, lat, 2 * cell_size) END),
-            most_kept
-        ) INTO batch USING lon, lat;
-        candidates := candidates || batch;
-        IF level = whole_area AND cardinality(batch) < most_kept AND number IS NULL AND rarest <= affordable THEN
-            RETURN candidates;
-        END IF;
+    END IF;
+
+    -- Rings around the point, each five times as wide as the one before.
+    FOR level IN CASE WHEN is_first_format THEN 1 WHEN asked.rarest <= several THEN regional_level ELSE 2 END .. cardinality(@cell_sizes) LOOP
+        EXIT WHEN is_settled OR is_cut OR lon IS NULL OR (
+            level > regional_level AND NOT is_first_format AND (asked.rarest > many OR (members IS NULL AND candidates <> '{}'))
+        );
+        cell_size := (@cell_sizes)[level];
+        round := places.search_round(
+            concat_ws(' AND ', asked.condition, places.search_has_key(places.search_ring(level, lon, lat))),
+            CASE WHEN number IS NULL OR level > regional_level THEN fits_anywhere
+                ELSE places.search_filter(terms, places.search_tiles(lon, lat, 2 * cell_size)) END,
+            most_read, most_kept, lon, lat
+        );
+        candidates := candidates || round.batch;
+        is_cut := round.is_cut;
         is_settled := CASE
             -- A nearer one could lie just outside the ring, unless enough are within the circle that it surely covers.
             WHEN members IS NOT NULL THEN wanted <= (
-                SELECT count(*) FROM unnest(batch) AS found
+                SELECT count(*) FROM unnest(round.batch) AS found
                 WHERE found.words LIKE ANY (members)
                     AND places.search_metres(found.lon, found.lat, lon, lat) < 111000 * cell_size * cosd(lat)
             )
-            -- An address is meant to be one place.
             WHEN number IS NOT NULL AND cell_size >= 0.1 THEN candidates <> '{}'
-            ELSE cardinality(batch) >= 2 * wanted
+            ELSE cardinality(round.batch) >= CASE WHEN cell_size < 0.1 THEN 2 * wanted ELSE wanted END
         END;
     END LOOP;
 
-    IF number IS NOT NULL AND NOT is_first_format AND (candidates = '{}' OR has_only_numbers) THEN
-        EXECUTE format(
-            one_round, 'key = ANY (ARRAY(SELECT unnest($3)))', most_read, places.search_filter(terms, NULL), most_kept
-        ) INTO batch USING lon, lat, ARRAY(
-            SELECT unnest(keys) FROM (
-                SELECT keys FROM unnest(places.search_tiles(lon, lat, 0.5)) AS near, LATERAL (
-                    SELECT keys FROM places.search_numbers AS listed WHERE listed.number = number AND tile = near LIMIT 1
-                ) AS listed
-                UNION ALL
-                SELECT keys FROM places.search_numbers AS listed WHERE listed.number = number
-            ) AS nearest_first
-            LIMIT most_nearest / 2
-        );
-        candidates := candidates || batch;
+    -- A ring that was cut short may lack the nearest of a category, which is then common enough to be met on the way.
+    IF is_cut AND members IS NOT NULL AND NOT is_first_format THEN
+        candidates := candidates || places.search_nearest(fits_anywhere, most_read, most_kept, lon, lat);
     END IF;
 
-    EXECUTE format(
-        one_round,
+    -- The whole area, where a typo is followed up only if nothing else is found.
+    IF NOT (is_settled OR is_cut) THEN
+        without_typos := places.search_index_condition(terms, several / 2, false, is_first_format);
+        IF is_first_format OR without_typos.rarest <= (CASE WHEN candidates = '{}' OR lon IS NULL THEN many ELSE several / 2 END) THEN
+            round := places.search_round(without_typos.condition, fits_anywhere, several, most_kept, lon, lat);
+            candidates := candidates || round.batch;
+        END IF;
+        IF candidates = '{}' AND asked.condition <> without_typos.condition AND asked.rarest <= many THEN
+            candidates := (places.search_round(asked.condition, fits_anywhere, several, most_kept, lon, lat)).batch;
+        END IF;
+    END IF;
+
+    -- A place with exactly this name may lie beyond all the others that were kept.
+    round := places.search_round(
         concat_ws(
-            ' AND ', format(has_key, ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
-            indexed, CASE WHEN lon IS NOT NULL AND candidates <> '{}' THEN format(has_key, places.search_ring(4, lon, lat)) END
+            ' AND ', places.search_has_key(ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
+            asked.condition,
+            CASE WHEN lon IS NOT NULL AND candidates <> '{}' THEN places.search_has_key(places.search_ring(regional_level, lon, lat)) END
         ),
-        most_read / 3, 'replace(names, '' '', '''') LIKE ANY ($3)', most_kept
-    ) INTO batch USING lon, lat, ARRAY(SELECT '%|' || name || '|%' FROM unnest(whole_names) AS name);
-    RETURN candidates || batch;
+        format('replace(names, '' '', '''') LIKE ANY (%L)', ARRAY(SELECT '%|' || name || '|%' FROM unnest(whole_names) AS name)),
+        several, most_kept, lon, lat
+    );
+    RETURN candidates || round.batch;
 END
 $$;

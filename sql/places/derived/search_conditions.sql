@@ -29,20 +29,30 @@ BEGIN
 END
 $$;
 
--- What the index of words is asked: for the rarest term, and unless that has few places, for the next two as well.
--- Null if it can answer for no term. `rarest` is how many places that term has.
+CREATE OR REPLACE FUNCTION places.search_has_key(keys text[]) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+RETURN format('string_to_array(words, '' '') && %L', keys);
+
+-- What the index of words is asked: for the rarest term, and if that has more than `few` places, for the next two too.
+-- `rarest` is how many places that term has. If the index can answer for no term, it stands for all places.
 CREATE OR REPLACE FUNCTION places.search_index_condition(
-    terms jsonb, few integer, is_first_format boolean, OUT condition text, OUT rarest bigint
-) LANGUAGE plpgsql IMMUTABLE AS $$
+    terms jsonb, few integer, with_typos boolean, is_first_format boolean, OUT condition text, OUT rarest bigint
+) LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    SELECT string_agg(format('string_to_array(words, '' '') && %L', keys), ' AND '), min(places) INTO condition, rarest
+    SELECT coalesce(string_agg(places.search_has_key(keys), ' AND '), 'true'), coalesce(min(places), 2147483647)
+    INTO condition, rarest
     FROM (
-        SELECT keys, places, is_number, row_number() OVER by_rarity AS nth, first_value(places) OVER by_rarity AS fewest
-        FROM jsonb_to_recordset(terms) AS term (is_required boolean, number text, places bigint, keys text[]),
-            -- A number is rarely among the words, so its keys serve only if there are no others.
-            LATERAL (SELECT number IS NOT NULL AND NOT is_first_format AS is_number) AS kind
-        WHERE is_required AND '*' <> ALL (keys) AND NOT (is_first_format AND array_to_string(keys, '') LIKE '%^%')
-        WINDOW by_rarity AS (ORDER BY is_number, places, cardinality(keys))
+        SELECT used.*, row_number() OVER by_rarity AS nth, first_value(used.places) OVER by_rarity AS fewest
+        FROM jsonb_to_recordset(terms) AS term (
+            is_required boolean, number text, keys text[], places bigint, typo_keys text[], typo_places bigint
+        ), LATERAL (
+            SELECT
+                CASE WHEN with_typos OR keys = '{}' THEN keys || typo_keys ELSE keys END AS keys,
+                CASE WHEN with_typos OR keys = '{}' THEN places + typo_places ELSE places END AS places,
+                -- A number is rarely among the words, so its keys serve only if there are no others.
+                number IS NOT NULL AND NOT is_first_format AS is_number
+        ) AS used
+        WHERE is_required AND '*' <> ALL (used.keys) AND NOT (is_first_format AND array_to_string(used.keys, '') LIKE '%^%')
+        WINDOW by_rarity AS (ORDER BY is_number, used.places, cardinality(used.keys))
     ) AS ranked
     WHERE nth = 1 OR (nth <= 3 AND NOT is_number AND (fewest > few OR is_first_format));
 END

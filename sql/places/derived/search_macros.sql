@@ -10,14 +10,17 @@ CREATE MACRO cell_key(level, lon, lat) AS concat(
     floor((lon + 180) / getvariable('cell_sizes')[level])::INTEGER, ':', floor((lat + 90) / getvariable('cell_sizes')[level])::INTEGER
 );
 
--- The places whose document may differ. A document depends on nothing that is not compared here.
+-- The places whose document may differ, which depends on nothing that is not compared here. One that is only
+-- readdressed may well keep it.
 CREATE MACRO search_suspects() AS TABLE
-SELECT id, new.id IS NOT NULL AS is_fresh, old.id IS NOT NULL AS is_held
+SELECT
+    id, old.id IS NOT NULL AS is_held,
+    new.id IS NULL OR old.id IS NULL
+        OR snapped(new.lon, 180) <> snapped(old.lon, 180) OR snapped(new.lat, 90) <> snapped(old.lat, 90)
+        OR new.names IS DISTINCT FROM old.names OR new.brand IS DISTINCT FROM old.brand
+        OR new.categories IS DISTINCT FROM old.categories AS is_changed
 FROM fresh AS new FULL JOIN held AS old USING (id)
-WHERE new.id IS NULL OR old.id IS NULL
-    OR snapped(new.lon, 180) <> snapped(old.lon, 180) OR snapped(new.lat, 90) <> snapped(old.lat, 90)
-    OR new.names IS DISTINCT FROM old.names OR new.brand IS DISTINCT FROM old.brand
-    OR new.categories IS DISTINCT FROM old.categories OR new.locality IS DISTINCT FROM old.locality
+WHERE is_changed OR new.locality IS DISTINCT FROM old.locality
     OR differs_beyond_numbers(new.street, old.street) OR differs_beyond_numbers(new.postcode, old.postcode);
 
 CREATE MACRO search_inputs(source) AS TABLE
@@ -27,7 +30,7 @@ SELECT
 FROM query_table(source);
 
 CREATE MACRO search_numbers() AS TABLE
-SELECT tile, number, list_sort(list(key)) AS keys
+SELECT tile, number, list(key) AS keys
 FROM (
     SELECT
         floor((snapped(lon, 180) + 180) * 4)::INTEGER * 1000 + floor((snapped(lat, 90) + 90) * 4)::INTEGER AS tile,

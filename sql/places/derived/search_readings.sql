@@ -101,10 +101,10 @@ DECLARE
         FROM generate_series(3, least(7, length(token) - 2)) AS size,
             places.search_entries(vocabulary -> 'endings' -> right(token, size)) AS short
         UNION
-        SELECT substring(token FROM '^..+str(?=.{2,5}$)') WHERE token LIKE '__%str__%'
+        SELECT substring(token FROM '^..+str(?=[a-z]{0,2}s[a-z]{0,3}$)') WHERE token LIKE '__%str%s%' AND NOT is_joined
     );
     spelling text COLLATE "C";
-    longer text[];
+    longer places.search_words[];
     uses integer := 0;
     more_uses integer;
     is_known boolean;
@@ -133,17 +133,14 @@ BEGIN
         END IF;
         -- "Joe" is not the start of "John".
         CONTINUE WHEN length(spelling) < 5 AND (is_joined OR spelling <> token);
-        SELECT array_agg(word), sum(places) INTO longer, more_uses
+        SELECT array_agg(known::places.search_words), sum(places) INTO longer, more_uses
         FROM (
             SELECT * FROM places.search_words WHERE word >= spelling AND word < spelling || U&'\+10FFFF'
             ORDER BY word LIMIT most_longer + 1
         ) AS known;
         uses := uses + more_uses;
         IF cardinality(longer) <= most_longer THEN
-            RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", word, places
-            FROM unnest(longer) AS word, LATERAL (
-                SELECT places FROM places.search_words AS known WHERE known.word = word.word LIMIT 1
-            ) AS counted;
+            RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", word COLLATE "default", places FROM unnest(longer);
         ELSIF length(spelling) > 1 THEN
             RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", word COLLATE "default", places
             FROM places.search_words
@@ -159,11 +156,9 @@ BEGIN
         RETURN;
     END IF;
 
+    -- Words that were typed as one. If no word starts so, the last of them may be unfinished.
     RETURN QUERY
-    SELECT
-        'partly', '% ' || head || last || CASE WHEN is_known THEN ' %' ELSE '%' END,
-        CASE WHEN is_known AND known.places < split.places THEN last ELSE rarest END,
-        CASE WHEN is_known THEN least(known.places, split.places) ELSE split.places END
+    SELECT 'partly', '% ' || head || last || ending, cheapest.key COLLATE "default", cheapest.places
     FROM (SELECT token UNION SELECT regexp_replace(token, '([aou])e|(a)a', '\1\2', 'g')) AS spellings (whole),
         places.search_splits(whole, CASE WHEN is_known THEN 2 ELSE 4 END) AS split,
         LATERAL (
@@ -171,10 +166,20 @@ BEGIN
             UNION SELECT places.search_entries(vocabulary -> 'synonyms' -> tail) WHERE length(tail) > 2
             UNION SELECT places.search_entries(vocabulary -> 'starts' -> tail)
         ) AS forms (last),
-        LATERAL (SELECT * FROM places.search_words WHERE word >= last ORDER BY word LIMIT 1) AS known
+        LATERAL (SELECT * FROM places.search_words WHERE word >= last ORDER BY word LIMIT 1) AS known,
+        LATERAL (
+            SELECT CASE WHEN word = last AND (is_known OR last <> tail OR split.places > trusted) THEN ' %' ELSE '%' END
+        ) AS finished (ending),
+        LATERAL (
+            SELECT rarest, split.places
+            UNION ALL
+            SELECT word, places FROM places.search_words
+            WHERE word = CASE WHEN ending = ' %' THEN last WHEN length(last) > 2 AND split.places > trusted THEN '^' || left(last, 3) END
+            ORDER BY 2 LIMIT 1
+        ) AS cheapest (key, places)
     WHERE word = last OR (NOT is_known AND last = tail AND starts_with(word, last))
     ORDER BY length(head) - length(replace(head, ' ', '')), word <> last, 4, 2
-    LIMIT 8;
+    LIMIT 6;
 
     IF uses < trusted AND NOT (vocabulary -> 'categories' ? token OR vocabulary -> 'short_forms' ? token) THEN
         RETURN QUERY

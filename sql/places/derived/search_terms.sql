@@ -85,11 +85,14 @@ BEGIN
                 array_agg(DISTINCT pattern) FILTER (
                     WHERE fit = 'category' AND first <= required[1] AND last >= required[cardinality(required)]
                 ) AS members,
-                coalesce(array_agg(DISTINCT key) FILTER (WHERE key IS NOT NULL), '{}') AS keys,
-                coalesce((
-                    SELECT sum(places) FROM (SELECT DISTINCT key, places FROM readings WHERE nth BETWEEN first AND last) AS keys
-                ), 0) AS places
-            FROM readings WHERE nth BETWEEN first AND last
+                coalesce(array_agg(key) FILTER (WHERE is_new_key AND fit <> 'misspelt'), '{}') AS keys,
+                coalesce(sum(places) FILTER (WHERE is_new_key AND fit <> 'misspelt'), 0) AS places,
+                coalesce(array_agg(key) FILTER (WHERE is_new_key AND fit = 'misspelt'), '{}') AS typo_keys,
+                coalesce(sum(places) FILTER (WHERE is_new_key AND fit = 'misspelt'), 0) AS typo_places
+            FROM (
+                SELECT *, key IS NOT NULL AND row_number() OVER (PARTITION BY key COLLATE "C" ORDER BY fit = 'misspelt') = 1 AS is_new_key
+                FROM readings WHERE nth BETWEEN first AND last
+            ) AS own
         ) AS term
     );
 END

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from support.linked import LinkedJob, derived_rows, without_a_model
+from support.linked import LinkedJob, derived_rows, publish, without_a_model
 from support.places import Overture
 from waypost.errors import BadInputError, RefusedError, UnreachableError
 from waypost.paths import Home
@@ -27,6 +27,10 @@ def job(database, connection, home, tmp_path):
 
 def counts(job):
     return {kind: (tally.recomputed, tally.kept) for kind, tally in job.contract.derived.counts.items()}
+
+
+def numbers(connection):
+    return sorted(connection.execute("SELECT number, tile, unnest(keys) FROM places.search_numbers"))
 
 
 def test_links_are_right_and_one_to_one_and_a_quiet_month_keeps_nearly_all(job):
@@ -69,6 +73,43 @@ def test_a_new_osm_version_reads_no_release_and_is_rolled_back_with_its_release(
     assert job.run() == "rolled_back"
     job.map(edits=4)
     assert (job.run(), job.contract.release, job.run()) == ("delta", first, "rolled_back")
+
+
+def test_a_corrected_address_or_position_keeps_its_document_and_is_found(job):
+    def found(query):
+        search = "SELECT name, distance_m FROM places.search(%s, 8.25, 47.25)"
+        return job.connection.execute(search, (query,)).fetchall()
+
+    job.settings["osm"] = None
+    others = [{"name": f"Office{n}", "lon": 8.25, "lat": 47.25} for n in range(9)]
+    months = [
+        [("Pearl Street 4", 47.2501), ("Seestr. 7", 47.25), ("Elm Road", 47.25)],
+        [("6-8 Pearl St.", 47.2510), ("Seestraße 7a", 47.25), ("Oak Road", 47.25)],
+    ]
+    for addresses in months:
+        job.overture.next_month(Churn(), changelog=False)
+        shops = [
+            {"name": f"Shop{n}", "street": street, "lon": 8.25, "lat": lat} for n, (street, lat) in enumerate(addresses)
+        ]
+        publish(job, others + shops)
+    assert counts(job)["search"] == (1, 11)
+    assert [found(query) for query in ("pearl st 6", "pearl st 4", "oak", "elm")] == [
+        [("Shop0", 111)],
+        [],
+        [("Shop2", 0)],
+        [],
+    ]
+    job.rollback()
+    assert (found("pearl st 6"), found("pearl st 4")) == ([], [("Shop0", 11)])
+
+
+def test_a_realistic_month_rewrites_few_documents(job):
+    job.settings["osm"] = None
+    job.run()
+    job.overture.next_month(REALISTIC_MONTH)
+    job.run()
+    recomputed, kept = counts(job)["search"]
+    assert 0 < recomputed < kept / 6
 
 
 def test_a_change_of_confidence_alone_makes_or_ends_links(job):
@@ -164,6 +205,7 @@ def test_incremental_results_equal_a_rebuild_from_nothing(job, postgres, tmp_pat
         shutil.copy(job.osm_file, fresh.osm_file)
         fresh.run()
         assert derived_rows(job.connection) == derived_rows(connection)
+        assert numbers(job.connection) == numbers(connection) != []
     edges = job.edges()
     assert len(edges) > 1.2 * len({place for place, _ in edges})
 

@@ -155,8 +155,9 @@ def _search_churn(derivation: Derivation, fresh: list[Artifact], earlier: list[A
         for view, artifacts in (("fresh", fresh), ("held", earlier)):
             profiles.attach(duck, f"all_{view}", artifacts)
             duck.execute(f"CREATE TABLE {view} AS SELECT {columns} FROM all_{view} WHERE hash(id) % {every} = 0")
-        search_documents.make_documents(duck, is_patch=True)
-        return duck.count("documents") / max(duck.count("fresh"), 1)
+        search_documents.define_document_macros(duck)
+        search_documents.find_changed(duck)
+        return duck.count("changed") / max(duck.count("fresh"), 1)
 
 
 def _prepare_search(connection: Connection, derivation: Derivation, is_patched: bool, has_same_places: bool) -> None:

@@ -31,39 +31,38 @@ _NUMBER_COLUMNS = [
 ]
 
 
-def make_documents(duck: Duck, is_patch: bool) -> None:
-    """From the places in the view `fresh`, the table `documents`.
-
-    For a patch it has only those that differ from the documents of `held`, and `outdated` has the ones that go.
-    """
+def define_document_macros(duck: Duck) -> None:
     duck.run("places/derived/search_macros", cell_sizes=CELL_SIZES)
     short_forms = vocabulary().short_forms
     duck.create("short_forms", pa.table({"word": list(short_forms), "short": list(short_forms.values())}))
-    if not is_patch:
-        _documents_of(duck, "FROM search_inputs('fresh')")
-        return
-    duck.execute("CREATE TABLE suspects AS FROM search_suspects()")
-    _documents_of(duck, "FROM search_inputs('held') SEMI JOIN (FROM suspects WHERE NOT is_changed) USING (id)")
-    duck.execute("ALTER TABLE documents RENAME TO readdressed")
-    _documents_of(duck, "FROM search_inputs('fresh') SEMI JOIN suspects USING (id)")
-    duck.execute(
-        "CREATE TABLE alike AS SELECT id FROM documents SEMI JOIN readdressed USING (id, words);"
-        "DELETE FROM documents WHERE id IN (FROM alike);"
-        "CREATE TABLE outdated AS SELECT search_key(id) AS key, id FROM suspects ANTI JOIN alike USING (id) WHERE is_held"
-    )
+
+
+def find_changed(duck: Duck) -> None:
+    """The table `changed`: the places of `fresh` and `held` whose document is new, gone or different."""
+    duck.execute("CREATE TABLE changed AS FROM search_suspects()")
+    duck.execute("CREATE VIEW both_addresses AS FROM search_both_addresses('changed')")
+    if duck.value("SELECT bool_or(is_only_readdressed) FROM changed"):
+        _make_documents(duck, "FROM search_inputs('both_addresses')")
+        alike = "SELECT id FROM documents GROUP BY id HAVING min(words) = max(words)"
+        duck.execute(f"DELETE FROM changed WHERE id IN ({alike})")
 
 
 def write_documents(derivation: Derivation, duck: Duck, connection: Connection) -> Tally:
     """For the places in the view `fresh`, given those of the release before in `held`."""
-    is_patch = derivation.division.patches_search
-    make_documents(duck, is_patch)
     stored_in = tables.stored_in(connection, derivation.id)
-    # Storing the documents keeps one Postgres backend busy, and the rest is done meanwhile.
-    with ThreadPoolExecutor(1) as pool, duck.beside() as other:
+    define_document_macros(duck)
+    # A Postgres backend uses one core, so DuckDB goes on beside it.
+    with duck.beside() as other, ThreadPoolExecutor(1) as pool:
+        if derivation.division.patches_search:
+            find_changed(duck)
+            outdated = duck.arrow("SELECT search_key(id) AS key, id FROM changed WHERE is_held")
+            closed = pool.submit(storing.close, connection, derivation, derivation.child("search"), outdated)
+            _make_documents(duck, "FROM search_inputs('changed') SEMI JOIN (FROM changed WHERE is_fresh) USING (id)")
+            closed.result()
+        else:
+            _make_documents(duck, "FROM search_inputs('fresh')")
         learned = pool.submit(_learn_words, derivation, other, stored_in["search"])
         numbers = pool.submit(_number_rows, other, derivation.id) if stored_in[NUMBERS] == derivation.id else None
-        if is_patch:
-            storing.close(connection, derivation, derivation.child("search"), duck.arrow("FROM outdated"))
         written = storing.insert(connection, derivation, "search", duck, "FROM documents")
         learned.result()
         if numbers:
@@ -71,7 +70,7 @@ def write_documents(derivation: Derivation, duck: Duck, connection: Connection) 
     return Tally(recomputed=written, kept=duck.count("fresh") - written)
 
 
-def _documents_of(duck: Duck, inputs: str) -> None:
+def _make_documents(duck: Duck, inputs: str) -> None:
     fold_profiles(duck, "folded", inputs)
     duck.run("places/derived/search_documents")
     duck.execute("DROP TABLE folded")

@@ -6,7 +6,6 @@ DECLARE
     most_nearest CONSTANT integer := 800 + 2 * wanted;
     most_numbered CONSTANT integer := 400 + 2 * wanted;
     most_read CONSTANT integer := 2000 + 100 * wanted;
-    most_kept CONSTANT integer := CASE WHEN lon IS NULL THEN 500 ELSE 100 END + 2 * wanted;
     -- Limits on how many places the rarest term has. The whole area is read for few at once, for several to fill the
     -- list up, and for many only if nothing else was found.
     few CONSTANT integer := 30 * wanted;
@@ -16,6 +15,7 @@ DECLARE
     is_first_format CONSTANT boolean := (SELECT key IS NULL FROM places.search_documents LIMIT 1);
     fits_anywhere CONSTANT text := places.search_filter(terms, NULL);
     members text[];
+    most_kept integer;
     number text;
     has_only_numbers boolean;
     numbered integer[];
@@ -32,6 +32,7 @@ BEGIN
         (array_agg(term.number ORDER BY length(term.number) DESC NULLS LAST))[1]
     INTO members, has_only_numbers, number
     FROM jsonb_to_recordset(terms) AS term (is_required boolean, members text[], number text) WHERE is_required;
+    most_kept := CASE WHEN lon IS NULL THEN 500 WHEN members IS NOT NULL THEN 300 ELSE 100 END + 2 * wanted;
     asked := places.search_index_condition(terms, several / 2, true, is_first_format);
 
     IF asked.rarest <= few AND NOT (has_only_numbers OR is_first_format) THEN
@@ -50,6 +51,11 @@ BEGIN
         -- Their index does not reach across the date line.
         is_settled := abs(coalesce(lon, 0)) < 179 AND 2 * wanted <= (
             SELECT count(*) FROM unnest(candidates) AS found WHERE members IS NULL OR found.words LIKE ANY (members)
+        );
+        -- In a crowd they may all lie closer together than a document's position tells.
+        is_cut := is_settled AND members IS NOT NULL AND cardinality(candidates) < most_kept AND (
+            SELECT max(metres) - (array_agg(metres ORDER BY metres))[wanted] < 300
+            FROM unnest(candidates) AS found, places.search_metres(found.lon, found.lat, lon, lat) AS metres
         );
     END IF;
 
@@ -70,7 +76,8 @@ BEGIN
         );
         cell_size := (@cell_sizes)[level];
         round := places.search_round(
-            concat_ws(' AND ', asked.condition, places.search_has_key(places.search_ring(level, lon, lat))),
+            -- The index skips ahead only by the conditions before the first that fails, so the ring must lead.
+            concat_ws(' AND ', places.search_has_key(places.search_ring(level, lon, lat)), asked.condition),
             CASE WHEN number IS NULL OR level > regional_level THEN fits_anywhere
                 ELSE places.search_filter(terms, places.search_tiles(lon, lat, 2 * cell_size)) END,
             most_read, most_kept, lon, lat
@@ -89,7 +96,7 @@ BEGIN
         END;
     END LOOP;
 
-    -- A ring that was cut short may lack the nearest of a category, which is then common enough to be met on the way.
+    -- A round that was cut short may lack the nearest of a category, which is then common enough to be met on the way.
     IF is_cut AND members IS NOT NULL AND NOT is_first_format THEN
         candidates := candidates || places.search_nearest(fits_anywhere, most_read, most_kept, lon, lat);
     END IF;
@@ -109,9 +116,11 @@ BEGIN
     -- A place with exactly this name may lie beyond all the others that were kept.
     round := places.search_round(
         concat_ws(
-            ' AND ', places.search_has_key(ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
-            asked.condition,
-            CASE WHEN lon IS NOT NULL AND candidates <> '{}' THEN places.search_has_key(places.search_ring(regional_level, lon, lat)) END
+            ' AND ',
+            CASE WHEN lon IS NOT NULL AND (candidates <> '{}' OR asked.rarest > many)
+                THEN places.search_has_key(places.search_ring(regional_level, lon, lat)) END,
+            places.search_has_key(ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
+            asked.condition
         ),
         format('replace(names, '' '', '''') LIKE ANY (%L)', ARRAY(SELECT '%|' || name || '|%' FROM unnest(whole_names) AS name)),
         several, most_kept, lon, lat

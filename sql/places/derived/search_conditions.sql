@@ -38,7 +38,7 @@ CREATE OR REPLACE FUNCTION places.search_index_condition(
     terms jsonb, few integer, with_typos boolean, is_first_format boolean, OUT condition text, OUT rarest bigint
 ) LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    SELECT coalesce(string_agg(places.search_has_key(keys), ' AND '), 'true'), coalesce(min(places), 2147483647)
+    SELECT coalesce(string_agg(places.search_has_key(keys), ' AND ' ORDER BY nth), 'true'), coalesce(min(places), 2147483647)
     INTO condition, rarest
     FROM (
         SELECT used.*, row_number() OVER by_rarity AS nth, first_value(used.places) OVER by_rarity AS fewest

@@ -71,7 +71,7 @@ BEGIN
                 SELECT places.search_score(points, metres + error) FROM scored ORDER BY 1 DESC OFFSET greatest($6 - 1, 0) LIMIT 1
             ), 0)
             ORDER BY places.search_score(points, metres) DESC, id
-            LIMIT $6 + CASE WHEN $2 IS NULL THEN 0 ELSE 100 END
+            LIMIT $6 + CASE WHEN $2 IS NULL THEN 0 WHEN $5 IS NULL THEN 100 ELSE 300 END
         ) AS likely
         $query$,
         word_points, name_words

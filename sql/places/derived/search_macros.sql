@@ -14,14 +14,23 @@ CREATE MACRO cell_key(level, lon, lat) AS concat(
 -- readdressed may well keep it.
 CREATE MACRO search_suspects() AS TABLE
 SELECT
-    id, old.id IS NOT NULL AS is_held,
-    new.id IS NULL OR old.id IS NULL
-        OR snapped(new.lon, 180) <> snapped(old.lon, 180) OR snapped(new.lat, 90) <> snapped(old.lat, 90)
-        OR new.names IS DISTINCT FROM old.names OR new.brand IS DISTINCT FROM old.brand
-        OR new.categories IS DISTINCT FROM old.categories AS is_changed
+    id, new.lon, new.lat, new.names, new.brand, new.categories, new.street, new.postcode, new.locality,
+    old.street AS old_street, old.postcode AS old_postcode, old.locality AS old_locality,
+    new.id IS NOT NULL AS is_fresh, old.id IS NOT NULL AS is_held,
+    is_fresh AND is_held
+        AND snapped(new.lon, 180) = snapped(old.lon, 180) AND snapped(new.lat, 90) = snapped(old.lat, 90)
+        AND new.names IS NOT DISTINCT FROM old.names AND new.brand IS NOT DISTINCT FROM old.brand
+        AND new.categories IS NOT DISTINCT FROM old.categories AS is_only_readdressed
 FROM fresh AS new FULL JOIN held AS old USING (id)
-WHERE is_changed OR new.locality IS DISTINCT FROM old.locality
+WHERE NOT is_only_readdressed OR new.locality IS DISTINCT FROM old.locality
     OR differs_beyond_numbers(new.street, old.street) OR differs_beyond_numbers(new.postcode, old.postcode);
+
+-- Each of those twice, with the new address and with the old one.
+CREATE MACRO search_both_addresses(suspects) AS TABLE
+FROM query_table(suspects) WHERE is_only_readdressed
+UNION ALL
+SELECT * REPLACE (old_street AS street, old_postcode AS postcode, old_locality AS locality)
+FROM query_table(suspects) WHERE is_only_readdressed;
 
 CREATE MACRO search_inputs(source) AS TABLE
 SELECT

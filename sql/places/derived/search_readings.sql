@@ -120,6 +120,12 @@ BEGIN
         UNION ALL SELECT 'partly', article || token FROM unnest('{l,d,dell}'::text[]) AS article WHERE length(token) > 2 AND token ~ '^[aeiouh]'
     ) AS forms (fit, form), LATERAL (SELECT * FROM places.search_words WHERE word = form LIMIT 1) AS known;
     is_known := FOUND;
+    -- "P.za" and "V.le" are folded into two words.
+    RETURN QUERY
+    SELECT 'whole', '% ' || left(short, 1) || ' ' || word || ' %' COLLATE "default", word COLLATE "default", places
+    FROM places.search_entries(vocabulary -> 'synonyms' -> token) AS short,
+        LATERAL (SELECT * FROM places.search_words WHERE word = substr(short, 2) LIMIT 1) AS known
+    WHERE short ~ '^(pza|ple|vle|cso)$';
     -- House number 1 is not the start of 12.
     IF token ~ '^[0-9]{1,3}$' THEN
         RETURN;
@@ -159,7 +165,10 @@ BEGIN
     -- Words that were typed as one. If no word starts so, the last of them may be unfinished.
     RETURN QUERY
     SELECT 'partly', '% ' || head || last || ending, cheapest.key COLLATE "default", cheapest.places
-    FROM (SELECT token UNION SELECT regexp_replace(token, '([aou])e|(a)a', '\1\2', 'g')) AS spellings (whole),
+    FROM (
+            SELECT token UNION SELECT regexp_replace(token, '([aou])e|(a)a', '\1\2', 'g')
+            UNION SELECT regexp_replace(token, '(.)[au]nd(.)', '\1\2') WHERE NOT is_known
+        ) AS spellings (whole),
         places.search_splits(whole, CASE WHEN is_known THEN 2 ELSE 4 END) AS split,
         LATERAL (
             SELECT tail

@@ -193,7 +193,7 @@ def as_one_release(folder):
 def report(connection, most_queries):
     for title, is_held_out in (("Tuned on", False), ("Held out", True)):
         outcomes = measure(connection, is_held_out, most_queries)
-        for kind, some in (outcomes | {"all": [one for some in outcomes.values() for one in some]}).items():
+        for kind, some in (outcomes | {"all": [one for each in outcomes.values() for one in each]}).items():
             print(f"{title}, {kind}: {share_found(some):.1%} of {len(some):,}")
 
 

@@ -97,7 +97,7 @@ def test_the_usual_other_spellings_are_found(job):
     for query in ("tannwilerstrasse 4", "erlenbach strasse 12", "fichtenstrasse 7"):
         assert len(names_found(job, query)) == 1
     assert names_found(job, "fichtenstrasse 4") == names_found(job, "erlenbachstrasse 1") == []
-    for hostile in ("a" * 10**6, "aeoeue" * 50, "a b " * 500, "1 " * 99, "%s %L $1 {} \\ \" @bakery #2 ^a *", "near me"):
+    for hostile in ("a" * 10**6, "aeoeue" * 50, "a b " * 500, "1 " * 99, '%s %L $1 {} \\ " @bakery #2 ^a *', "near me"):
         names_found(job, hostile, (180, 90))
 
 

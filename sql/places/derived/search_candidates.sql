@@ -14,6 +14,7 @@ DECLARE
     regional_level CONSTANT integer := 4;
     is_first_format CONSTANT boolean := (SELECT key IS NULL FROM places.search_documents LIMIT 1);
     fits_anywhere CONSTANT text := places.search_filter(terms, NULL);
+    is_listed CONSTANT text := 'key = ANY (ARRAY(SELECT unnest(%L::integer[])))';
     members text[];
     most_kept integer;
     number text;
@@ -59,14 +60,17 @@ BEGIN
         );
     END IF;
 
+    -- A number that few addresses around have is the quickest way to them. An address is meant to be one place.
     IF number IS NOT NULL AND (asked.rarest > several OR has_only_numbers) AND NOT (is_settled OR is_first_format) THEN
         numbered := places.search_numbered(number, lon, lat, most_numbered);
-        round := places.search_round(format('key = ANY (ARRAY(SELECT unnest(%L::integer[])))', numbered), fits_anywhere, most_read, most_kept, lon, lat);
-        candidates := candidates || round.batch;
-        -- An address is meant to be one place.
-        is_settled := cardinality(numbered) < most_numbered AND NOT has_only_numbers AND EXISTS (
-            SELECT FROM unnest(round.batch) AS found WHERE places.search_metres(found.lon, found.lat, lon, lat) < 30000
-        );
+        IF cardinality(numbered) < most_numbered OR has_only_numbers THEN
+            round := places.search_round(format(is_listed, numbered), fits_anywhere, most_read, most_kept, lon, lat);
+            candidates := candidates || round.batch;
+            numbered := NULL;
+            is_settled := NOT has_only_numbers AND EXISTS (
+                SELECT FROM unnest(round.batch) AS found WHERE places.search_metres(found.lon, found.lat, lon, lat) < 30000
+            );
+        END IF;
     END IF;
 
     -- Rings around the point, each five times as wide as the one before.
@@ -101,6 +105,10 @@ BEGIN
         candidates := candidates || places.search_nearest(fits_anywhere, most_read, most_kept, lon, lat);
     END IF;
 
+    IF numbered IS NOT NULL AND cardinality(candidates) < wanted THEN
+        candidates := candidates || (places.search_round(format(is_listed, numbered), fits_anywhere, most_read, most_kept, lon, lat)).batch;
+    END IF;
+
     -- The whole area, where a typo is followed up only if nothing else is found.
     IF NOT (is_settled OR is_cut) THEN
         without_typos := places.search_index_condition(terms, several / 2, false, is_first_format);
@@ -116,10 +124,9 @@ BEGIN
     -- A place with exactly this name may lie beyond all the others that were kept.
     round := places.search_round(
         concat_ws(
-            ' AND ',
+            ' AND ', places.search_has_key(ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
             CASE WHEN lon IS NOT NULL AND (candidates <> '{}' OR asked.rarest > many)
                 THEN places.search_has_key(places.search_ring(regional_level, lon, lat)) END,
-            places.search_has_key(ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
             asked.condition
         ),
         format('replace(names, '' '', '''') LIKE ANY (%L)', ARRAY(SELECT '%|' || name || '|%' FROM unnest(whole_names) AS name)),

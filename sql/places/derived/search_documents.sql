@@ -31,7 +31,7 @@ SELECT
     regexp_replace(concat_ws(
         ' ', cell_key(2, lon, lat), cell_key(3, lon, lat),
         array_to_string(folded.names, ' '), brand, address, category_keys,
-        array_to_string(list_transform(words(array_to_string(folded.names, ' ')), lambda word: '^' || left(word, 3)), ' '),
+        array_to_string(list_transform(words(array_to_string(folded.names, ' ')), lambda word: '^' || left(word, 4)), ' '),
         array_to_string(list_transform(folded.names, lambda name: concat('=', length(replace(name, ' ', '')), right(replace(name, ' ', ''), 2))), ' '),
         cell_key(4, lon, lat), cell_key(5, lon, lat)
     ), ' +(?:[^ ]{61,} +)+|  +', ' ', 'g') AS words,

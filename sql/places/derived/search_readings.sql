@@ -145,18 +145,19 @@ BEGIN
             ORDER BY word LIMIT most_longer + 1
         ) AS known;
         uses := uses + more_uses;
-        IF cardinality(longer) <= most_longer THEN
-            RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", word COLLATE "default", places FROM unnest(longer);
-        ELSIF length(spelling) > 1 THEN
-            RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", word COLLATE "default", places
-            FROM places.search_words
-            WHERE word >= '^' || left(spelling, 3) AND word < '^' || left(spelling, 3) || U&'\+10FFFF'
-            ORDER BY search_words.word LIMIT most_longer;
-            RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", spelling COLLATE "default", 0;
-        ELSE
-            -- The key of every word, which the index does not have.
-            RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", '*', 0;
+        IF cardinality(longer) > most_longer THEN
+            -- The keys for the starts of names' words then, and the word itself, which may be in an address.
+            longer := ARRAY(
+                SELECT known FROM places.search_words AS known
+                WHERE word >= '^' || left(spelling, 4) AND word < '^' || left(spelling, 4) || U&'\+10FFFF'
+                ORDER BY word LIMIT most_longer
+            ) || ROW(spelling, 0)::places.search_words;
+            IF cardinality(longer) NOT BETWEEN 2 AND most_longer THEN
+                -- The key of every word, which the index does not have.
+                longer := ARRAY[ROW('*', 0)::places.search_words];
+            END IF;
         END IF;
+        RETURN QUERY SELECT 'partly', '% ' || spelling || '%' COLLATE "default", word COLLATE "default", places FROM unnest(longer);
     END LOOP;
     IF is_joined THEN
         RETURN;
@@ -183,7 +184,7 @@ BEGIN
             SELECT rarest, split.places
             UNION ALL
             SELECT word, places FROM places.search_words
-            WHERE word = CASE WHEN ending = ' %' THEN last WHEN length(last) > 2 AND split.places > trusted THEN '^' || left(last, 3) END
+            WHERE word = CASE WHEN ending = ' %' THEN last WHEN length(last) > 3 AND split.places > trusted THEN '^' || left(last, 4) END
             ORDER BY 2 LIMIT 1
         ) AS cheapest (key, places)
     WHERE word = last OR (NOT is_known AND last = tail AND starts_with(word, last))

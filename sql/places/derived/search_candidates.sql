@@ -115,6 +115,9 @@ BEGIN
         IF is_first_format OR without_typos.rarest <= (CASE WHEN candidates = '{}' OR lon IS NULL THEN many ELSE several / 2 END) THEN
             round := places.search_round(without_typos.condition, fits_anywhere, several, most_kept, lon, lat);
             candidates := candidates || round.batch;
+            IF cardinality(round.batch) BETWEEN 1 AND most_kept - 1 AND NOT round.is_cut AND number IS NULL THEN
+                RETURN candidates;
+            END IF;
         END IF;
         IF candidates = '{}' AND asked.condition <> without_typos.condition AND asked.rarest <= many THEN
             candidates := (places.search_round(asked.condition, fits_anywhere, several, most_kept, lon, lat)).batch;
@@ -125,7 +128,7 @@ BEGIN
     round := places.search_round(
         concat_ws(
             ' AND ', places.search_has_key(ARRAY(SELECT DISTINCT '=' || length(name) || right(name, 2) FROM unnest(whole_names) AS name)),
-            CASE WHEN lon IS NOT NULL AND (candidates <> '{}' OR asked.rarest > many)
+            CASE WHEN lon IS NOT NULL AND (is_settled OR is_cut OR asked.rarest > many)
                 THEN places.search_has_key(places.search_ring(regional_level, lon, lat)) END,
             asked.condition
         ),

@@ -52,7 +52,9 @@ def write_documents(derivation: Derivation, duck: Duck, connection: Connection) 
     stored_in = tables.stored_in(connection, derivation.id)
     define_document_macros(duck)
     # A Postgres backend uses one core, so DuckDB goes on beside it.
-    with duck.beside() as other, ThreadPoolExecutor(1) as pool:
+    with duck.beside() as for_words, duck.beside() as for_numbers, ThreadPoolExecutor(3) as pool:
+        has_new_numbers = stored_in[NUMBERS] == derivation.id
+        numbers = pool.submit(_number_rows, for_numbers, derivation.id) if has_new_numbers else None
         if derivation.division.patches_search:
             find_changed(duck)
             outdated = duck.arrow("SELECT search_key(id) AS key, id FROM changed WHERE is_held")
@@ -61,8 +63,7 @@ def write_documents(derivation: Derivation, duck: Duck, connection: Connection) 
             closed.result()
         else:
             _make_documents(duck, "FROM search_inputs('fresh')")
-        learned = pool.submit(_learn_words, derivation, other, stored_in["search"])
-        numbers = pool.submit(_number_rows, other, derivation.id) if stored_in[NUMBERS] == derivation.id else None
+        learned = pool.submit(_learn_words, derivation, for_words, stored_in["search"])
         written = storing.insert(connection, derivation, "search", duck, "FROM documents")
         learned.result()
         if numbers:

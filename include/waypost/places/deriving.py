@@ -36,7 +36,7 @@ _LINKS_CHURN_THRESHOLD = 0.3
 
 
 def divide(derivation: Derivation) -> None:
-    """Decide what carries over, cut the work into units, and make the search table."""
+    """Decide what carries over, cut the work into units, and make the search tables."""
 
     def work(connection: Connection) -> Receipt:
         started, wanted = time.monotonic(), derivation.wanted
@@ -151,7 +151,6 @@ def _search_churn(derivation: Derivation, fresh: list[Artifact], earlier: list[A
     columns = "id, lon, lat, names, brand, categories, street, postcode, locality"
     every = max(1, derivation.loaded.row_count // _SAMPLED_PLACES)
     with duck_session(derivation.home) as duck:
-        define_macros(duck)
         for view, artifacts in (("fresh", fresh), ("held", earlier)):
             profiles.attach(duck, f"all_{view}", artifacts)
             duck.execute(f"CREATE TABLE {view} AS SELECT {columns} FROM all_{view} WHERE hash(id) % {every} = 0")
@@ -171,7 +170,6 @@ def _prepare_search(connection: Connection, derivation: Derivation, is_patched: 
 
 def _attach_unit(derivation: Derivation, duck: Duck, number: int) -> None:
     unit, before = derivation.division.units[number], derivation.contract_before
-    define_macros(duck)
     profiles.attach(
         duck,
         "fresh",
@@ -193,6 +191,7 @@ def _unit_edges(derivation: Derivation, number: int) -> Artifact:
     name = f"edges{number}-{derivation.division.token}"
 
     def score(duck: Duck) -> Facts:
+        define_macros(duck)
         _attach_unit(derivation, duck, number)
         return {
             "artifacts": [name],

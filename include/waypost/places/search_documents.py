@@ -78,7 +78,7 @@ def _make_documents(duck: Duck, inputs: str) -> None:
 
 
 def _learn_words(derivation: Derivation, duck: Duck, holder: int) -> None:
-    duck.set(vocabulary_words=vocabulary().words)
+    duck.create("vocabulary_words", pa.table({"word": vocabulary().words}))
     words = duck.arrow(sql_file("places/derived/search_words"))
     with derivation.database.connect() as connection, connection.transaction():
         stage_keys(connection, "seen", [Column("word", "text"), Column("places", "integer")], words.to_batches())

@@ -1,7 +1,7 @@
 CREATE OR REPLACE TABLE documents AS
 WITH addresses AS (
     SELECT street, array_to_string(list(coalesce(short, regexp_replace(word, '(..)str(asse|aat)$', '\1str')) ORDER BY nth), ' ') AS address
-    FROM (SELECT street, unnest(words(street)) AS word, generate_subscripts(words(street), 1) AS nth FROM (SELECT DISTINCT street FROM folded))
+    FROM (SELECT street, unnest(words_in(street)) AS word, generate_subscripts(words_in(street), 1) AS nth FROM (SELECT DISTINCT street FROM folded))
     LEFT JOIN short_forms USING (word)
     GROUP BY street
 ),
@@ -10,7 +10,7 @@ WITH addresses AS (
 lists AS (
     SELECT
         listed_categories,
-        words(trim(regexp_replace(lower(listed_categories), '[^a-z0-9_]+', ' ', 'g'))) AS listed,
+        words_in(trim(regexp_replace(lower(listed_categories), '[^a-z0-9_]+', ' ', 'g'))) AS listed,
         coalesce(list_position(listed[3:], listed[2]) + 2, 1) AS last_own,
         list_concat(listed[:least(last_own, 2)], listed[4:last_own]) AS own
     FROM (SELECT DISTINCT listed_categories FROM folded)
@@ -31,7 +31,7 @@ SELECT
     regexp_replace(concat_ws(
         ' ', cell_key(2, lon, lat), cell_key(3, lon, lat),
         array_to_string(folded.names, ' '), brand, address, category_keys,
-        array_to_string(list_transform(words(array_to_string(folded.names, ' ')), lambda word: '^' || left(word, 4)), ' '),
+        array_to_string(list_transform(words_in(array_to_string(folded.names, ' ')), lambda word: '^' || left(word, 4)), ' '),
         array_to_string(list_transform(folded.names, lambda name: concat('=', length(replace(name, ' ', '')), right(replace(name, ' ', ''), 2))), ' '),
         cell_key(4, lon, lat), cell_key(5, lon, lat)
     ), ' +(?:[^ ]{61,} +)+|  +', ' ', 'g') AS words,

@@ -1,3 +1,4 @@
+CREATE MACRO words_in(text) AS coalesce(string_split(nullif(text, ''), ' '), []);
 CREATE MACRO search_key(id) AS (md5_number_lower(id) % 2147483648)::INTEGER;
 CREATE MACRO snapped(degrees, edge) AS (least(floor(degrees * 512), edge * 512 - 1) + 0.5) / 512;
 -- "12", "12a" and "12-14", but not "3rd".

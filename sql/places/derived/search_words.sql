@@ -3,7 +3,7 @@ SELECT word, (16 * count(*) FILTER (key % 16 = 0))::INTEGER AS places
 FROM (
     SELECT key, unnest(string_split(words, ' ')) AS word FROM documents
     UNION ALL
-    SELECT NULL, unnest(getvariable('vocabulary_words'))
+    SELECT NULL, word FROM vocabulary_words
 )
 WHERE NOT starts_with(word, '#') AND NOT starts_with(word, '=')
 GROUP BY word

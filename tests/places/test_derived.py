@@ -7,11 +7,12 @@ from random import Random
 import numpy as np
 import pytest
 
-from support.linked import LinkedJob, derived_rows, without_a_model
+from support.linked import LinkedJob, derived_rows, publish, without_a_model
 from support.places import Overture
 from waypost.errors import BadInputError, RefusedError, UnreachableError
 from waypost.paths import Home
-from waypost.places import deriving, embeddings, links, model, storing
+from waypost.places import deriving, links, model, storing
+from waypost.places.meaning import search_by_meaning
 from waypost.samples.overture_world import QUIET_MONTH, REALISTIC_MONTH, Churn
 from waypost.store.migrations import migrate
 
@@ -27,6 +28,10 @@ def job(database, connection, home, tmp_path):
 
 def counts(job):
     return {kind: (tally.recomputed, tally.kept) for kind, tally in job.contract.derived.counts.items()}
+
+
+def numbers(connection):
+    return sorted(connection.execute("SELECT number, tile, unnest(keys) FROM places.search_numbers"))
 
 
 def test_links_are_right_and_one_to_one_and_a_quiet_month_keeps_nearly_all(job):
@@ -69,6 +74,43 @@ def test_a_new_osm_version_reads_no_release_and_is_rolled_back_with_its_release(
     assert job.run() == "rolled_back"
     job.map(edits=4)
     assert (job.run(), job.contract.release, job.run()) == ("delta", first, "rolled_back")
+
+
+def test_a_corrected_address_or_position_keeps_its_document_and_is_found(job):
+    def found(query):
+        search = "SELECT name, distance_m FROM places.search(%s, 8.25, 47.25)"
+        return job.connection.execute(search, (query,)).fetchall()
+
+    job.settings["osm"] = None
+    others = [{"name": f"Office{n}", "lon": 8.25, "lat": 47.25} for n in range(9)]
+    months = [
+        [("Pearl Street 4", 47.2501), ("Seestr. 7", 47.25), ("Elm Road", 47.25)],
+        [("6-8 Pearl St.", 47.2510), ("Seestraße 7a", 47.25), ("Oak Road", 47.25)],
+    ]
+    for addresses in months:
+        job.overture.next_month(Churn(), changelog=False)
+        shops = [
+            {"name": f"Shop{n}", "street": street, "lon": 8.25, "lat": lat} for n, (street, lat) in enumerate(addresses)
+        ]
+        publish(job, others + shops)
+    assert counts(job)["search"] == (1, 11)
+    assert [found(query) for query in ("pearl st 6", "pearl st 4", "oak", "elm")] == [
+        [("Shop0", 111)],
+        [],
+        [("Shop2", 0)],
+        [],
+    ]
+    job.rollback()
+    assert (found("pearl st 6"), found("pearl st 4")) == ([], [("Shop0", 11)])
+
+
+def test_a_realistic_month_rewrites_few_documents(job):
+    job.settings["osm"] = None
+    job.run()
+    job.overture.next_month(REALISTIC_MONTH)
+    job.run()
+    recomputed, kept = counts(job)["search"]
+    assert 0 < recomputed < kept / 6
 
 
 def test_a_change_of_confidence_alone_makes_or_ends_links(job):
@@ -164,6 +206,7 @@ def test_incremental_results_equal_a_rebuild_from_nothing(job, postgres, tmp_pat
         shutil.copy(job.osm_file, fresh.osm_file)
         fresh.run()
         assert derived_rows(job.connection) == derived_rows(connection)
+        assert numbers(job.connection) == numbers(connection) != []
     edges = job.edges()
     assert len(edges) > 1.2 * len({place for place, _ in edges})
 
@@ -198,8 +241,12 @@ def test_no_text_is_embedded_twice_and_search_goes_by_meaning(job, monkeypatch):
         ("a room for the night", "hotel"),
         ("fix my car", "automotive_repair"),
     ):
-        found = embeddings.search_by_meaning(job.connection, query, west, 3)
+        found = search_by_meaning(job.connection, query, west, 3)
         assert [(place["basic_category"], place["lon"] <= 8.25) for place in found] == [(category, True)] * 3
+        near = search_by_meaning(job.connection, query, None, 3, (8.25, 47.25))
+        assert [place["basic_category"] for place in near] == [category] * 3
+        assert sum(place["distance_m"] for place in near) < 900
+        assert all("strasse" in place["address"] for place in found + near)
 
 
 def test_vectors_go_with_the_last_generation_that_uses_them(job, monkeypatch):
@@ -215,7 +262,7 @@ def test_vectors_go_with_the_last_generation_that_uses_them(job, monkeypatch):
     assert sum(counts(job)["embeddings"]) < stored() < len(embedded)
     everywhere = (-180, -90, 180, 90)
     for _ in ("served", "a way back"):
-        found = embeddings.search_by_meaning(job.connection, "anything", everywhere, 10**6)
+        found = search_by_meaning(job.connection, "anything", everywhere, 10**6)
         assert len(found) == job.contract.row_count
         with suppress(RefusedError):
             job.rollback()

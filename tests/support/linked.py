@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from support.places import PlacesJob
 from waypost.datasets import check_input
-from waypost.overture import row_keys
+from waypost.places.artifacts import artifacts_in
 from waypost.registry.context import registry_on
 from waypost.registry.fetching import fetch_or_hold
 from waypost.samples.osm_places import write_osm_places
@@ -39,7 +39,7 @@ class LinkedJob(PlacesJob):
         return self.connection.execute(query, (numbers,)).fetchall()
 
     def edges(self):
-        table = pq.read_table(row_keys.artifacts_in(self.home).find(self.contract.derived.links_artifact).file("edges"))
+        table = pq.read_table(artifacts_in(self.home).find(self.contract.derived.links_artifact).file("edges"))
         return list(zip(table["id"].to_pylist(), table["osm"].to_pylist(), strict=True))
 
 

@@ -16,7 +16,7 @@ from waypost.store.database import Connection, scalar
 log = logging.getLogger(__name__)
 
 # Measured by benchmarks/layouts.py, indexes included. docs/adr/0001-places-layout.md explains the vector's size.
-DATABASE_BYTES_PER_ROW = {"search": 365, "links": 30, "embeddings": 880}
+DATABASE_BYTES_PER_ROW = {"search": 500, "links": 30, "embeddings": 880}
 WORK_BYTES_PER_ROW = 180
 # For sorting, and for rows wider than the generated ones.
 MARGIN = 1.4

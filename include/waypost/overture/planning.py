@@ -149,9 +149,7 @@ class Planner:
             generation = self._begin(intent, load, beside)
             # The load is the predecessor's, so the contract goes on saying how the release was applied.
             checkpoint(self.connection, generation.id, FINISHED, published.model_dump(mode="json"))
-            checkpoint(
-                self.connection, generation.id, RECONCILED, {"timings": published.timings, "seconds": 0}
-            )  # TEMP seconds
+            checkpoint(self.connection, generation.id, RECONCILED, {"timings": published.timings})
         return generation
 
     def _begin(self, intent: Intent[Source], load: Plan, beside: Beside) -> Generation:

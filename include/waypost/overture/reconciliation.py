@@ -72,12 +72,7 @@ def reconcile(load: Load) -> Receipt:
         _compare_samples(connection, load)
         tables.set_row_count(connection, load.id, FEATURES, rows)
     timings = loaded.timings | {"reconcile": round(time.monotonic() - started, 3)}
-    return {
-        "seal": seal,
-        "closed_rows": sum(span.rows for span in spans) - rows,
-        "timings": timings,
-        "seconds": timings["reconcile"],
-    }  # TEMP seconds
+    return {"seal": seal, "closed_rows": sum(span.rows for span in spans) - rows, "timings": timings}
 
 
 def _spans(connection: Connection, load: Load) -> list[_Span]:

@@ -12,7 +12,6 @@ from waypost.overture.columns import DETAILS, UNCOMPARED
 from waypost.overture.plan import HASHING, Form, NeedsSnapshotError, Partition, Plan
 from waypost.overture.schema import kind_of, stored_names
 from waypost.overture.sources import Sources
-from waypost.paths import Home
 from waypost.store.artifacts import Artifact, Artifacts, Facts
 from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck, literal, quoted
@@ -20,10 +19,6 @@ from waypost.store.value_hashes import Hashes, hash_named, hash_values
 
 TABLE = "row_keys"
 HASHES = ("hash", "compared_hash", "core_hash")
-
-
-def artifacts_in(home: Home) -> Artifacts:  # TEMP
-    return Artifacts(home, "places")
 
 
 def keys_of(batch: pa.RecordBatch, form: Form) -> pa.Table:
@@ -57,8 +52,6 @@ def find_keys(artifacts: Artifacts, partitions: Sequence[Partition]) -> list[Art
 
 
 def require(artifacts: Artifacts, name: str | None, label: str) -> Artifact:
-    if isinstance(artifacts, Home):
-        artifacts = artifacts_in(artifacts)  # TEMP
     if not (artifact := artifacts.find(name or "none")):
         raise NeedsSnapshotError("corrupt_partition", f"{label} is missing or damaged.")
     return artifact

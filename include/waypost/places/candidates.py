@@ -47,7 +47,7 @@ def earlier_links(derivation: Derivation) -> Artifact | None:
     if "links" not in derivation.division.carried or derivation.contract_before is None:
         return None
     return row_keys.require(
-        derivation.home, derivation.contract_before.derived.links_artifact, "The record of the earlier links"
+        derivation.artifacts, derivation.contract_before.derived.links_artifact, "The record of the earlier links"
     )
 
 

@@ -12,10 +12,12 @@ from waypost.places.columns import FEATURES_TABLE
 from waypost.store.layout import Layout, Table
 
 DERIVED = {
-    "search": Table("search", (), ("id",), word_lists=("words",), optional=True),
+    "search": Table("search", (), ("key",), word_lists=("words",), positions=(("lon", "lat"),), optional=True),
     "links": Table("links", (), ("id", "osm_id"), optional=True),
 }
-LAYOUT = Layout("places", (FEATURES_TABLE, *DERIVED.values()), has_view_per_table=False)
+NUMBERS = "search_numbers"
+_NUMBERS = Table(NUMBERS, (), (("number", "tile"),), optional=True)
+LAYOUT = Layout("places", (FEATURES_TABLE, *DERIVED.values(), _NUMBERS), has_view_per_table=False)
 
 
 class PlacesOptions(OvertureOptions):

@@ -19,7 +19,7 @@ DIVIDED, CONTRACT = "divided", "contract"
 # The files that decide what each kind computes: patterns under `sql/places/derived`, and under the package.
 _RULES = {
     "search": (("search_*",), ("places/search.py", "places/search_*")),
-    "links": (("link_*", "osm_features.*", "score_pairs.*"), ("places/candidates.py", "places/link_*")),
+    "links": (("link_*", "osm_features.*"), ("places/candidates.py", "places/link_*")),
 }
 
 

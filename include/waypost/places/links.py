@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from waypost.matching.assignment import assign
-from waypost.overture import row_keys
 from waypost.paths import sql_file
 from waypost.places import storing
 from waypost.places.candidates import earlier_links
@@ -40,7 +39,7 @@ def choose_links(derivation: Derivation, name: str, units: Sequence[Artifact]) -
         duck.execute(f"INSERT INTO links SELECT {_LINK} FROM weighed WHERE is_alone UNION ALL SELECT {_LINK} FROM won")
         return Tally(recomputed=duck.count("links") - kept, kept=kept).model_dump()
 
-    return row_keys.artifacts_in(derivation.home).ensure(name, ["pairs", "edges", "links"], solve)
+    return derivation.artifacts.ensure(name, ["pairs", "edges", "links"], solve)
 
 
 def store_links(derivation: Derivation, chosen: Artifact, churn_threshold: float, connection: Connection) -> Facts:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from waypost.errors import BadInputError
 from waypost.osm.reader import Selection, read_osm
-from waypost.overture import row_keys
 from waypost.paths import Home
+from waypost.places.artifacts import artifacts_in
 from waypost.places.derivation import rules
 from waypost.places.records import define_macros, make_records
 from waypost.store.artifacts import Artifact, Facts
@@ -36,4 +36,4 @@ def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:
         duck.run("places/derived/link_index")
         return {"features": count}
 
-    return row_keys.artifacts_in(home).ensure(artifact_name(digest), ["osm_records", "osm_levels", "osm_keys"], build)
+    return artifacts_in(home).ensure(artifact_name(digest), ["osm_records", "osm_levels", "osm_keys"], build)

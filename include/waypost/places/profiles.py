@@ -8,6 +8,7 @@ from waypost.overture import row_keys
 from waypost.overture.loading import Byproduct
 from waypost.overture.plan import Partition
 from waypost.paths import Home, sql_file
+from waypost.places.artifacts import artifacts_in
 from waypost.places.derivation import Unit
 from waypost.store.artifacts import Artifact, Facts
 from waypost.store.digests import fingerprint
@@ -35,7 +36,7 @@ def keep(home: Home, rows_artifact: str, batches: Sequence[pa.Table]) -> str:
         duck.connection.register(TABLE, pa.concat_tables(batches))
         return {"tiles": duck.execute(f"SELECT tile, count(*) FROM {TABLE} GROUP BY 1 ORDER BY 1")}
 
-    row_keys.artifacts_in(home).ensure(artifact_name(rows_artifact), [TABLE], store)
+    artifacts_in(home).ensure(artifact_name(rows_artifact), [TABLE], store)
     return artifact_name(rows_artifact)
 
 
@@ -44,7 +45,9 @@ BYPRODUCT = Byproduct("places/derived/profile_macros", profile_query, keep)
 
 def find(home: Home, partitions: Iterable[Partition]) -> list[Artifact]:
     return [
-        row_keys.require(home, artifact_name(partition.artifact or ""), f"The local profile of {partition.source.name}")
+        row_keys.require(
+            artifacts_in(home), artifact_name(partition.artifact or ""), f"The local profile of {partition.source.name}"
+        )
         for partition in partitions
     ]
 

@@ -119,13 +119,16 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
         waypost.run(dag)
         assert waypost.dataset(name)["state"] == "rolled_back"
     assert content() == states[0]
+    assert waypost("psql", "-U", "reader", "-XAt", "-c", READ) == "t|t|t\n"
 
     for name, dag in DAGS.items():
         waypost("resume", name)
         waypost.run(dag)
-    # Today's rules match the stops again. All that is only read from the sources stays as it was.
-    (digests, *others), (old_digests, *old_others) = content(), states[1]
-    assert others == old_others
+    # Today's rules match the stops and link the places again. All that is only read from the sources stays as it was.
+    (digests, rows, (links, documents), files), (old_digests, old_rows, old_derived, old_files) = content(), states[1]
+    assert (rows, files) == (old_rows, old_files)
+    assert {row[:3] for row in links} >= {row[:3] for row in old_derived[0]}
+    assert {row[0] for row in documents} == {row[0] for row in old_derived[1]}
     assert [digests[name] for name in names(STATIC + FROM_OSM)] == [
         old_digests[name] for name in names(STATIC + FROM_OSM)
     ]

@@ -45,8 +45,8 @@ class LinkedJob(PlacesJob):
 
 def derived_rows(connection):
     found = [
-        connection.execute(f"TABLE places.{view}", prepare=False).fetchall()
-        for view in ("osm_links", "search_documents")
+        connection.execute(f"SELECT {columns} FROM places.{view}", prepare=False).fetchall()
+        for view, columns in (("osm_links", "*"), ("search_documents", "id, lon, lat, names, words"))
     ]
     assert all(len(rows) == len(set(rows)) for rows in found)
     return tuple(map(set, found))

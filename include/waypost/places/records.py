@@ -11,7 +11,7 @@ _AT_ONCE = 250_000
 
 
 def define_macros(duck: Duck) -> None:
-    duck.run("places/macros")
+    duck.run("overture/macros")
     for script in ("profile_macros", "link_vocabulary", "link_records", "link_keys", "link_names", "link_features"):
         duck.run(f"places/derived/{script}")
 

@@ -19,6 +19,8 @@ Hashes = NDArray[np.uint64]
 _STEP, _FIRST, _SECOND = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 # By a text's length modulo eight, the part of its last word that belongs to it.
 _LAST_WORD = np.array([2 ** (8 * (size or 8)) - 1 for size in range(8)], np.uint64)
+# Larger working arrays would each be mapped from the system anew, which doubles the time.
+_BYTES_AT_ONCE = 2**19
 
 
 def hash_values(values: pa.Array) -> Hashes:
@@ -41,7 +43,9 @@ def hash_values(values: pa.Array) -> Hashes:
         wide = pa.float64() if pa.types.is_floating(kind) else pa.int64()
         hashes = _mixed(values.cast(wide, safe=False).fill_null(0).to_numpy().view(np.uint64) + _key(str(wide)))
     else:
-        hashes = _hash_bytes(values if kind in (pa.binary(), pa.string()) else _as_bytes(values))
+        texts = values if kind in (pa.binary(), pa.string()) else _as_bytes(values)
+        step = -(-len(texts) * _BYTES_AT_ONCE // max(texts.nbytes, _BYTES_AT_ONCE))
+        hashes = np.concatenate([_hash_bytes(texts[start : start + step]) for start in range(0, len(texts), step)])
     return _unless_null(hashes, values)
 
 

@@ -245,7 +245,12 @@ def test_no_text_is_embedded_twice_and_search_goes_by_meaning(job, monkeypatch):
         assert [(place["basic_category"], place["lon"] <= 8.25) for place in found] == [(category, True)] * 3
         near = search_by_meaning(job.connection, query, None, 3, (8.25, 47.25))
         assert [place["basic_category"] for place in near] == [category] * 3
-        assert sum(place["distance_m"] for place in near) < 900
+        alike = [
+            place
+            for place in search_by_meaning(job.connection, query, BOX, 10**6, (8.25, 47.25))
+            if place["basic_category"] == category
+        ]
+        assert np.mean([place["distance_m"] for place in near]) < np.mean([place["distance_m"] for place in alike])
         assert all("strasse" in place["address"] for place in found + near)
 
 

@@ -1,5 +1,6 @@
 """After the last partition: count the changes, close the rows that they outdate, or index the new table."""
 
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from waypost.overture.releases import PLAIN, release_order
 from waypost.overture.tables import FEATURES
 from waypost.paths import sql_file
 from waypost.store.bulk import in_parallel, stage_keys, tune_for_bulk_work
-from waypost.store.duck import Duck, duck_session, literal
+from waypost.store.duck import MAX_THREADS, Duck, duck_session, literal
 from waypost.store.layout import Column
 
 # In a real month about one row in a thousand crosses a small area's edge, and two in the world are taken down.
@@ -37,7 +38,9 @@ def finish_tables(load: Load) -> Receipt:
         else:
             statements = [*load.layout.index_statements(FEATURES, load.id), sql.SQL("ANALYZE {}").format(load.child())]
             writing = [partial(execute, load, statement) for statement in statements]
-        in_parallel([writing[0], partial(_compare, load, loaded, duck), *writing[1:]])
+        # The first may take as long as all the others together, so it keeps a core to itself.
+        duck.execute(f"SET threads = {max(1, min((os.cpu_count() or 1) - 1, MAX_THREADS))}")
+        in_parallel([writing[0], partial(_compare, load, loaded, duck), *writing[1:]], spare=0)
     loaded.licences, loaded.datasets = credits.summarise(entry for one in artifacts for entry in one.facts["credits"])
     loaded.timings["finish"] = round(time.monotonic() - started, 3)
     return loaded.model_dump(mode="json")

@@ -20,10 +20,12 @@ Result = TypeVar("Result")
 _MAX_CONNECTIONS = 4
 
 
-def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
-    """For jobs that each keep one Postgres backend busy."""
-    # One more than the cores, because each commit waits for the disk.
-    with ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MAX_CONNECTIONS)) as pool:
+def in_parallel(jobs: Sequence[Callable[[], Result]], spare: int = 1) -> list[Result]:
+    """For jobs that each keep one Postgres backend busy.
+
+    `spare` more run at once than there are cores, because each commit waits for the disk.
+    """
+    with ThreadPoolExecutor(min((os.cpu_count() or 1) + spare, _MAX_CONNECTIONS)) as pool:
         return list(pool.map(lambda job: job(), jobs))
 
 

@@ -86,10 +86,10 @@ def publish_something(overture, random):
 @pytest.mark.parametrize(
     ("kind", "seed"),
     [
-        *(("place", 0), ("segment", 3), ("building", 4)),
+        ("building", 4),
         *(
             pytest.param(*case, marks=pytest.mark.long)
-            for case in (("place", 1), ("place", 2), ("segment", 5), ("building", 6))
+            for case in (("place", 0), ("place", 1), ("place", 2), ("segment", 3), ("segment", 5), ("building", 6))
         ),
     ],
 )

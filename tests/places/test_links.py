@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 import pytest
 
 from support.linked import LinkedJob, derived_rows, publish
-from support.places import Overture
+from support.places import Overture, release_name
 from waypost.paths import DEPLOYMENT
 from waypost.places import osm_features
 from waypost.places.link_score import fitted_weights
@@ -106,6 +106,20 @@ def test_areas_edges_of_tiles_and_contested_features(job):
         "Tierpark Goldau": ("relation", 1),
         "Therme Vals": ("relation", 2),
     }
+
+
+def test_an_edit_counts_even_if_duckdb_hashes_it_alike(job, duck):
+    names = (
+        "SELECT 'Station' || a || ' Nordic' || b || ' Markthalle' AS name FROM range(10) AS x (a), range(10) AS y (b)"
+    )
+    first, second = duck.value(
+        f"SELECT list(name ORDER BY name)[:2] FROM ({names}) GROUP BY hash(name) ORDER BY count(*) DESC, 1"
+    )
+    write_osm(job, [node(1, 8, 47, {"name": first}), node(2, 8, 47, {"name": second})])
+    for month, (name, number) in enumerate(((first, 1), (second, 2)), 1):
+        job.overture.latest = release_name(month)
+        publish(job, [{"id": "a", "name": name, "lon": 8, "lat": 47}])
+        assert links(job) == {"a": ("node", number)}
 
 
 def test_thousands_on_one_spot_link_by_their_own_names(job):

@@ -68,11 +68,12 @@ def _attach_features(duck: Duck, prefix: str, features: Artifact, within: str) -
 
 
 def _find_settled(duck: Duck, eligible: str) -> None:
-    hashes = f"id, hash({_PAIRING_INPUTS}) AS pairing, hash({_SCORING_INPUTS}) AS scoring"
+    def is_same(columns: str) -> str:
+        return " AND ".join(f"new.{name} IS NOT DISTINCT FROM old.{name}" for name in columns.split(", "))
+
     duck.execute(
-        "INSERT INTO settled SELECT place, id, new.scoring = old.scoring"
-        f" FROM (SELECT rowid AS place, {hashes} FROM linkable) AS new"
-        f" JOIN (SELECT {hashes} FROM held WHERE {eligible}) AS old USING (id, pairing)"
+        f"INSERT INTO settled SELECT new.rowid, id, {is_same(_SCORING_INPUTS)} FROM linkable AS new"
+        f" JOIN (FROM held WHERE {eligible}) AS old USING (id) WHERE ({is_same(_PAIRING_INPUTS)}) IS TRUE"
     )
 
 

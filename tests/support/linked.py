@@ -66,7 +66,7 @@ def without_a_model(monkeypatch):
 
 def publish(job, places):
     """Each is a dict with `name`, `lon` and `lat`. Its id is its name unless it has one."""
-    base = np.zeros(len(places), job.overture.places.dtype)
+    base = np.zeros(len(places), job.overture.world.first.dtype)
     base["lon"], base["lat"] = ([place[axis] for place in places] for axis in ("lon", "lat"))
     rendered = render(base)
     rows = [

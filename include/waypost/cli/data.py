@@ -18,7 +18,7 @@ class _Search(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if "--meaning" in args:
             after = args.index("--meaning") + 1
-            if sum(bool(re.fullmatch(r"[-+]?[\d.]+", value)) for value in args[after : after + 4]) > 1:
+            if re.match(r"([-+]?[\d.]+ ){2}", " ".join([*args[after:], ""])):
                 args = [*args[:after], "--box", *args[after:]]
         return super().parse_args(ctx, args)
 

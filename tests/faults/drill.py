@@ -19,7 +19,8 @@ _ORPHANED_TABLES = """
     SELECT relname FROM pg_class
     WHERE relnamespace IN ('stops_store'::regnamespace, 'places_store'::regnamespace) AND relkind = 'r'
         AND relname ~ '_g\\d+$' AND relname NOT IN (
-            SELECT unnest(ARRAY[name || '_g' || stored_in, 'head_g' || id])
+            SELECT unnest(ARRAY[name || '_g' || stored_in, name || '_g' || coalesce(also_reads, stored_in),
+                'head_g' || id])
             FROM waypost.generation_tables JOIN waypost.generations ON id = generation
             WHERE state = 'published'
         )

@@ -35,6 +35,7 @@ test-exhaustive: setup
 bench: setup
 	$(BIN)/python benchmarks/stops.py
 	$(BIN)/python benchmarks/places.py
+	$(BIN)/python benchmarks/places.py --type building --peers duckdb
 	$(BIN)/python benchmarks/match.py
 	$(BIN)/python benchmarks/fingerprint.py
 	$(BIN)/python benchmarks/schedule.py
@@ -47,6 +48,7 @@ bench: setup
 	$(BIN)/python benchmarks/crowds.py
 	$(BIN)/python benchmarks/limits.py
 	test -z "$$WAYPOST_TEST_DATA" || $(BIN)/python benchmarks/link_quality.py "$$WAYPOST_TEST_DATA/overture/labelled_pairs.parquet"
+	test -z "$$WAYPOST_TEST_DATA" || $(BIN)/python benchmarks/search_quality.py "$$WAYPOST_TEST_DATA/overture/places"
 	test -z "$$WAYPOST_TEST_DATA" || $(BIN)/python benchmarks/match_quality.py "$$WAYPOST_TEST_DATA/cities"
 
 bench-large: setup

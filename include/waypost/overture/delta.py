@@ -10,7 +10,7 @@ from waypost.overture.tables import FEATURES
 from waypost.store.artifacts import Artifacts
 from waypost.store.duck import Duck
 
-# Above this share of the rows, writing and indexing them all is quicker than patching. See docs/performance.md.
+# Above this share of the rows, writing and indexing them all is about as quick as patching.
 _PATCH_BREAK_EVEN = 0.12
 
 

@@ -79,18 +79,12 @@ class Planner:
 
         edition = release, area.fingerprint, settings.get("columns")
         is_served = served is not None and edition == self.dataset.edition(served)
-        try:
-            if options.force_snapshot:
-                raise NeedsSnapshotError("forced", "The run was triggered with force_snapshot.")
-            if served is None:
-                raise NeedsSnapshotError("no_predecessor", "It is the first load.")
-            if FEATURES in missing:
-                raise NeedsSnapshotError("corrupt_partition", "The published table is missing.")
-            if is_served:
+        cause = self._cause_for_snapshot(served, missing)
+        if served and is_served and not cause:
+            try:
                 return self._amend(intent, served, beside, bool(missing))
-            cause = None
-        except NeedsSnapshotError as found:
-            cause = found
+            except NeedsSnapshotError as found:
+                cause = found
         target, load, rows = self._survey(release, area, served)
         if earlier := self._resumable(intent, load, beside):
             return earlier
@@ -99,6 +93,16 @@ class Planner:
         load.timings["preflight"] = round(time.monotonic() - started, 3)
         baseline = self._baseline(served, is_served) if served and FEATURES not in missing else None
         return self._begin(intent, load.model_copy(update={"baseline": baseline}), beside)
+
+    def _cause_for_snapshot(self, served: Generation | None, missing: list[str]) -> NeedsSnapshotError | None:
+        """One that shows before any file is read."""
+        if self.options.force_snapshot:
+            return NeedsSnapshotError("forced", "The run was triggered with force_snapshot.")
+        if served is None:
+            return NeedsSnapshotError("no_predecessor", "It is the first load.")
+        if FEATURES in missing:
+            return NeedsSnapshotError("corrupt_partition", "The published table is missing.")
+        return None
 
     def _survey(self, release: str, area: Area, served: Generation | None) -> tuple[Target, Plan, int]:
         config = self.dataset.section
@@ -117,14 +121,14 @@ class Planner:
         config, share = self.dataset.section, 1.0
         sample = Sample.of(config, load)
         load.form.shapes = find_shapes(sample.entries)
-        with duck_session(self.home) as duck:
+        if served and not cause:
+            artifacts, before = Artifacts(self.home, self.dataset.name), Loaded.model_validate(served.record)
             try:
-                if served and not cause:
-                    artifacts, before = Artifacts(self.home, self.dataset.name), Loaded.model_validate(served.record)
+                with duck_session(self.home) as duck:
                     load, share = plan_delta(duck, artifacts, config, target, load, before, sample)
             except NeedsSnapshotError as found:
                 cause = found
-            return load.as_snapshot(cause) if cause else load, share * sample.bytes_a_row()
+        return load.as_snapshot(cause) if cause else load, share * sample.bytes_a_row()
 
     def _baseline(self, served: Generation, is_same_edition: bool) -> Baseline | None:
         """Loading a release again does not change what it changed."""

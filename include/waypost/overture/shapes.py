@@ -8,6 +8,7 @@ So a release that only stamps a new time on each row changes no stored row.
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -41,6 +42,12 @@ class Shape(BaseModel):
 
 def phrases_of(shapes: Sequence[Shape]) -> list[str]:
     return [phrase for shape in shapes for phrase in shape.phrases()]
+
+
+def phrase_numbers(shapes: Sequence[Shape]) -> list[range]:
+    """For each shape, where its phrases stand among them all. Postgres counts from one."""
+    starts = accumulate((len(shape.phrases()) for shape in shapes), initial=1)
+    return [range(*ends) for ends in pairwise(starts)]
 
 
 def find_shapes(entries: Sequence[Entry]) -> list[Shape]:

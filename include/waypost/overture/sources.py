@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from waypost.overture.schema import in_name_order
-from waypost.overture.shapes import STAMPS, Shape
+from waypost.overture.shapes import STAMPS, Shape, phrase_numbers
 from waypost.store.duck import Duck, quoted
 from waypost.store.value_hashes import Hashes, hash_lists, hash_structs, hash_values
 
@@ -42,17 +42,16 @@ class Sources:
         return hash_lists(self.lists, hash_structs(self.entries, fields))
 
     def format_strings(self, duck: Duck) -> pa.Array:
-        given, cases, first = {"#shape": self.shape}, [], 1
+        given, cases = {"#shape": self.shape}, []
         values: dict[str, str] = {}
-        for number, shape in enumerate(self.shapes, 1):
+        for number, (shape, phrases) in enumerate(zip(self.shapes, phrase_numbers(self.shapes), strict=True), 1):
             varying = [name for name in shape.fields if name not in shape.constants]
             if (self.shape == number).any():
                 for name in set(varying) - values.keys():
                     given[name] = self.entries.field(name)
                     values[name] = _json(name, self.entries.field(name))
-                parts = [f"'%{first + nth}$s', {values[name]}" for nth, name in enumerate(varying)]
-                cases.append(f"WHEN {number} THEN concat({', '.join([*parts, repr(f'%{first + len(varying)}$s')])})")
-            first += len(varying) + 1
+                parts = [f"'%{phrases[nth]}$s', {values[name]}" for nth, name in enumerate(varying)]
+                cases.append(f"WHEN {number} THEN concat({', '.join([*parts, repr(f'%{phrases[-1]}$s')])})")
         if not (len(self.shape) and self.shape.all()):
             given["#entry"] = self.entries
             cases.append(f"WHEN 0 THEN {_json('#entry', self.entries)}")

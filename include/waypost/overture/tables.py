@@ -1,14 +1,14 @@
 """The table that holds a type's features."""
 
 from dataclasses import replace
-from typing import cast
 
 from psycopg import sql
 
 from waypost.overture.columns import BOOKKEEPING, stored_columns
 from waypost.overture.plan import Form
 from waypost.paths import sql_file
-from waypost.store.database import Connection, lock_until_commit, scalar
+from waypost.store.database import Connection, lock_until_commit
+from waypost.store.definitions import stamp_of, stamping
 from waypost.store.digests import fingerprint
 from waypost.store.layout import POINTER, Layout, Table, ensure_tables, exists
 
@@ -35,15 +35,10 @@ def ensure_features(connection: Connection, layout: Layout, form: Form, is_first
     parent = layout.parent(FEATURES)
     with connection.transaction():
         lock_until_commit(connection, f"layout:{layout.job}")
-        if is_first and exists(connection, parent) and comment_on(connection, parent) != fingerprint(columns):
+        if is_first and exists(connection, parent) and stamp_of(connection, parent) != fingerprint(columns):
             connection.execute(sql.SQL("DROP TABLE {} CASCADE").format(parent))
         is_new = not exists(connection, parent)
         ensure_tables(connection, replace(layout, tables=(declared, *layout.tables[1:])))
         if is_new:
-            connection.execute(sql.SQL("COMMENT ON TABLE {} IS {}").format(parent, fingerprint(columns)))
+            connection.execute(stamping("TABLE", parent, fingerprint(columns)))
             connection.execute(sql.SQL(sql_file("overture/pointer")).format(layout.parent(POINTER)))
-
-
-def comment_on(connection: Connection, relation: sql.Identifier) -> str | None:
-    query = "SELECT obj_description(to_regclass(%s), 'pg_class')"
-    return cast("str | None", scalar(connection, query, (relation.as_string(),)))

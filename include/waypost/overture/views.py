@@ -1,24 +1,22 @@
 """The views that users query: `current`, `changes` and `releases`."""
 
 import logging
-import time
 from collections.abc import Mapping
 
-import psycopg
 from psycopg import sql
 
 from waypost.overture.columns import BOX_SIDES, stored_as
 from waypost.overture.plan import Form, Plan
 from waypost.overture.shapes import STAMPS, phrases_of
-from waypost.overture.tables import FEATURES, comment_on
+from waypost.overture.tables import FEATURES
 from waypost.paths import sql_file
 from waypost.store.database import Connection, advisory_lock
+from waypost.store.definitions import replace_between_readers, stamp_of, stamping
 from waypost.store.digests import fingerprint
 from waypost.store.layout import POINTER, Layout, columns_of
 
 log = logging.getLogger(__name__)
 
-_LOCK_ATTEMPTS = 20
 _MAX_NAME_BYTES = 63
 # Guarded, because a later release may give the column another type.
 _FROM_EXTRA = {
@@ -95,25 +93,21 @@ def _shown(name: str, kind: str, phrases: sql.Composable) -> sql.Composable:
     return sql.SQL(templates.get(kind, "{0}")).format(cells[0], phrases)
 
 
-def _head(layout: Layout) -> sql.Composed:
-    return sql.SQL("FROM {} WHERE serving ORDER BY generation DESC LIMIT 1").format(layout.parent(POINTER))
-
-
 def _phrases(layout: Layout, column: str) -> sql.Composed:
     # Appending nothing unpacks the array once, which would otherwise be done for each row.
-    return sql.SQL("(SELECT {} || '{{}}'::text[] {})").format(sql.Identifier(column), _head(layout))
+    return sql.SQL("(SELECT {} || '{{}}'::text[] {})").format(sql.Identifier(column), layout.from_head)
 
 
 def _current(layout: Layout, form: Form, appended: Mapping[str, str]) -> sql.Composed:
     columns = shown_columns(form, _phrases(layout, "phrases"))
-    columns.insert(int("name" in form.columns), sql.SQL("(SELECT label {}) AS release").format(_head(layout)))
+    columns.insert(int("name" in form.columns), sql.SQL("(SELECT label {}) AS release").format(layout.from_head))
     extra = sql.SQL("stored.extra::json")
     columns.append(sql.SQL("{}::text AS theme, {}::text AS type, {} AS extra").format(form.theme, form.type, extra))
     for name, kind in appended.items():
         template = sql.SQL(f"{_FROM_EXTRA[kind]} AS {{name}}")
         columns.append(template.format(extra=extra, key=name, name=sql.Identifier(name)))
     return sql.SQL(sql_file("overture/current")).format(
-        columns=sql.SQL(", ").join(columns), features=layout.parent(FEATURES), head=_head(layout)
+        columns=sql.SQL(", ").join(columns), features=layout.parent(FEATURES), head=layout.from_head
     )
 
 
@@ -129,7 +123,7 @@ def _changes(layout: Layout, form: Form) -> sql.Composed:
         unstamped = sql.SQL("""regexp_replace(format({}, VARIADIC {}), {}, '"":0', 'g')::jsonb""")
         return sql.SQL("({} OR NOT (SELECT is_alike {})) AND {} IS DISTINCT FROM {}").format(
             plainly,
-            _head(layout),
+            layout.from_head,
             unstamped.format(new, _phrases(layout, "phrases"), _STAMPED),
             unstamped.format(old, _phrases(layout, "old_phrases"), _STAMPED),
         )
@@ -137,7 +131,7 @@ def _changes(layout: Layout, form: Form) -> sql.Composed:
     tests = {"geometry": sql.SQL("NOT new.geometry = old.geometry")} | {one[0]: differs(*one) for one in form.declared}
     return sql.SQL(sql_file("overture/changes")).format(
         features=layout.parent(FEATURES),
-        head=_head(layout),
+        head=layout.from_head,
         old_columns=sql.SQL(", ").join([sql.SQL("stored.id"), *shown_columns(form, _phrases(layout, "old_phrases"))]),
         differing=sql.SQL(", ").join(
             sql.SQL("CASE WHEN {} THEN {} END").format(test, name) for name, test in tests.items()
@@ -146,15 +140,7 @@ def _changes(layout: Layout, form: Form) -> sql.Composed:
 
 
 def _define(connection: Connection, view: sql.Identifier, query: sql.Composable) -> bool:
-    if comment_on(connection, view) == (stamp := fingerprint(query.as_string())):
+    if stamp_of(connection, view) == (stamp := fingerprint(query.as_string())):
         return True
-    statements = sql.SQL("CREATE OR REPLACE VIEW {0} AS {1}; COMMENT ON VIEW {0} IS {2}").format(view, query, stamp)
-    for _ in range(_LOCK_ATTEMPTS):
-        try:
-            with connection.transaction():
-                connection.execute("SET LOCAL lock_timeout = '50ms'")
-                connection.execute(statements)
-            return True
-        except psycopg.errors.LockNotAvailable:
-            time.sleep(0.1)
-    return False
+    definition = sql.SQL("CREATE OR REPLACE VIEW {} AS {}").format(view, query)
+    return replace_between_readers(connection, definition, stamping("VIEW", view, stamp))

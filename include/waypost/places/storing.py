@@ -1,4 +1,4 @@
-"""The tables of derived rows. Like the core, each is patched in place or loaded anew."""
+"""The tables of derived rows. Like the places themselves, each is patched in place or loaded anew."""
 
 import pyarrow as pa
 from psycopg import sql

@@ -60,6 +60,11 @@ class Layout:
         """The table under the parent that holds the rows which this generation loaded."""
         return sql.Identifier(self.store, f"{name}_g{generation}")
 
+    @property
+    def from_head(self) -> sql.Composed:
+        """Ends a subquery for a column of the served generation's pointer."""
+        return sql.SQL("FROM {} WHERE serving ORDER BY generation DESC LIMIT 1").format(self.parent(POINTER))
+
     def index_statements(self, name: str, generation: int) -> list[sql.Composed]:
         """The slowest first. Each may run again."""
         table = self.table(name)

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-import psycopg
 from psycopg import sql
 
 from waypost.gtfs import spec
 from waypost.paths import sql_file
 from waypost.store.database import Connection, advisory_lock, scalar
+from waypost.store.definitions import replace_between_readers, stamping
 from waypost.store.digests import fingerprint
 from waypost.store.layout import Layout, columns_of, ensure_tables, served_rows
 from waypost.timetables import tables
@@ -17,8 +17,6 @@ log = logging.getLogger(__name__)
 
 # Further ones, and those whose names Postgres would cut, are only in `extra`.
 _MAX_COLUMNS, _MAX_NAME_BYTES = 200, 63
-# A new column needs the view to itself, and readers queue behind that wait.
-_LOCK_TIMEOUT, _TRIES = "50ms", 20
 _CALL_TIMES = ("arrival_time", "departure_time")
 _GEOMETRY = {
     "stops": "geom",
@@ -40,7 +38,7 @@ def ensure_schema(connection: Connection, layout: Layout) -> None:
         known = "SELECT obj_description(to_regproc(%s), 'pg_proc')"
         if absent or scalar(connection, known, (f"{layout.job}.departures",)) != edition:
             connection.execute(sql.SQL(sql_file("timetables/objects")).format(schema=schema))
-            connection.execute(sql.SQL("COMMENT ON FUNCTION {}.departures IS {}").format(schema, edition))
+            connection.execute(stamping("FUNCTION", layout.view("departures"), edition))
 
 
 def add_columns(connection: Connection, layout: Layout, extensions: Mapping[str, Sequence[str]]) -> None:
@@ -50,19 +48,9 @@ def add_columns(connection: Connection, layout: Layout, extensions: Mapping[str,
             present = [column.name for column in columns_of(connection, layout.view(name))]
             new = [one for one in wanted if one not in present and len(one.encode()) <= _MAX_NAME_BYTES]
             if new := new[: max(0, _MAX_COLUMNS - len(present))]:
-                _replace(connection, _view(layout, name, [*present[present.index("extra") + 1 :], *new]))
-
-
-def _replace(connection: Connection, statement: sql.Composed) -> None:
-    for _ in range(_TRIES):
-        try:
-            with connection.transaction():
-                connection.execute("SELECT set_config('lock_timeout', %s, true)", (_LOCK_TIMEOUT,))
-                connection.execute(statement)
-            return
-        except psycopg.errors.LockNotAvailable:
-            connection.execute("SELECT pg_sleep(0.1)")
-    log.info("A reader holds a view, so its new columns are only in `extra` until the next run.")
+                wider = _view(layout, name, [*present[present.index("extra") + 1 :], *new])
+                if not replace_between_readers(connection, wider):
+                    log.info("A reader holds a view, so its new columns are only in `extra` until the next run.")
 
 
 def _names() -> list[str]:

@@ -1,18 +1,30 @@
-"""Time as the published files show it: Swiss local time."""
+"""The time, and the zone in which days begin, schedules fire and files show it."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-ZURICH = ZoneInfo("Europe/Zurich")
+DEFAULT_ZONE = "Europe/Zurich"
 _UNITS = (("year", 365.25 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
+
+_zone = ZoneInfo(DEFAULT_ZONE)
+
+
+def zone() -> ZoneInfo:
+    return _zone
+
+
+def use_zone(name: str) -> None:
+    """For the whole process, which serves one configuration."""
+    global _zone
+    _zone = ZoneInfo(name)
 
 
 def now() -> datetime:
-    return datetime.now(ZURICH)
+    return datetime.now(UTC)
 
 
 def day_of(moment: datetime) -> date:
-    return moment.astimezone(ZURICH).date()
+    return moment.astimezone(_zone).date()
 
 
 def today() -> date:
@@ -20,15 +32,17 @@ def today() -> date:
 
 
 def end_of(day: date) -> datetime:
-    return datetime.combine(day + timedelta(days=1), time.min, ZURICH)
+    return datetime.combine(day + timedelta(days=1), time.min, _zone)
 
 
 def iso(moment: datetime | None) -> str | None:
-    return moment.astimezone(ZURICH).isoformat(timespec="milliseconds") if moment else None
+    return moment.astimezone(_zone).isoformat(timespec="milliseconds") if moment else None
 
 
 def lasting(seconds: float) -> str:
     """In the largest unit of which there are two, such as `90 minutes` or `3 days`."""
-    unit, length = next(((unit, length) for unit, length in _UNITS if seconds >= 2 * length), ("second", 1))
+    unit, length = next(
+        ((unit, length) for unit, length in _UNITS if seconds >= max(length, 2 * length - 60)), ("second", 1)
+    )
     count = max(0, int(seconds // length))
     return f"{count} {unit}{'s' * (count != 1)}"

@@ -34,7 +34,7 @@ class Housekeeping(Dataset):
     """No dataset, but its DAG is built and its runs are followed alike."""
 
     graph = "waypost.orchestration.housekeeping"
-    cron = "17 * * * *"
+    schedule = "housekeeping"
 
     @classmethod
     def all_in(cls, config: Config) -> list["Housekeeping"]:

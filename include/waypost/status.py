@@ -6,9 +6,9 @@ from typing import Any
 
 from waypost import clock, datasets
 from waypost.config import Config
-from waypost.lifecycle import checks, publishing
+from waypost.lifecycle import checks, generations, publishing
 from waypost.lifecycle.dataset import Dataset, Document
-from waypost.lifecycle.health import Health, health_of
+from waypost.lifecycle.health import STATES, Health, health_of
 from waypost.registry import catalog
 from waypost.registry.health import AssetState, asset_states
 from waypost.stats.values import shown
@@ -76,11 +76,13 @@ def _dataset(connection: Connection | None, dataset: Dataset, health: Health) ->
     return {
         "state": health.state,
         "reasons": health.reasons(),
+        "reasons_by_state": {state: reasons for state in STATES if (reasons := health.reasons([state]))},
         "findings": [asdict(finding) for finding in findings],
         "generation": served and served.id,
         "published_at": clock.iso(served.published_at if served else None),
         "held_generation": health.held and health.held.id,
         "is_rolled_back": bool(health.reasons(["pinned", "rolled_back"])),
+        "rolled_back_at": clock.iso(generations.last_rolled_back_at(connection, dataset.name)) if connection else None,
         "ways_back": [
             {"generation": one.id, "label": dataset.label(one), "published_at": clock.iso(one.published_at)}
             for one in ways

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from waypost import clock
-from waypost.cli.base import AS_JSON, ENCODING, keep_pandas_out, opened_deployment, waypost
+from waypost.cli.base import AS_JSON, ENCODING, follow_configured_zone, keep_pandas_out, opened_deployment, waypost
 from waypost.paths import Home, config_path
 
 if TYPE_CHECKING:
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 
 def _moment(text: str) -> datetime:
+    follow_configured_zone()
     if len(text) <= len("2027-01-01"):
         return clock.end_of(date.fromisoformat(text))
     moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=clock.ZURICH)
+    return moment if moment.tzinfo else moment.replace(tzinfo=clock.zone())
 
 
 @waypost.command()
@@ -73,7 +74,9 @@ def versions(key: str, limit: int, as_json: bool) -> None:
 @waypost.command()
 @click.argument("key")
 @click.option("--version", "number", type=int, metavar="N")
-@click.option("--at", type=_moment, metavar="TIME", help="ISO 8601, by default in Swiss time. A day means its end.")
+@click.option(
+    "--at", type=_moment, metavar="TIME", help="ISO 8601, by default in schedules.timezone. A day means its end."
+)
 @click.option("--held", is_flag=True, help="The output that waits for approval.")
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, allow_dash=True), metavar="FILE")
 def get(key: str, number: int | None, at: datetime | None, held: bool, output: str) -> None:
@@ -114,6 +117,7 @@ def opened_registry() -> Iterator["Registry"]:
 def _store(adopt: bool = False) -> Iterator[tuple["Connection", Home]]:
     from waypost.store.ownership import open_store
 
+    follow_configured_zone()
     with opened_deployment() as deployment, deployment.database().connect() as connection:
         open_store(connection, deployment.home, adopt)
         yield connection, deployment.home

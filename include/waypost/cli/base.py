@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from waypost.errors import RefusedError
+from waypost.paths import config_path
 from waypost.tabular.text import known_encoding
 
 if TYPE_CHECKING:
@@ -29,6 +30,13 @@ def waypost() -> None:
 
     WAYPOST_CONFIG names the configuration (./waypost.toml), and WAYPOST_HOME the folder for all state (./.waypost).
     """
+
+
+def follow_configured_zone() -> None:
+    """For a command that shows or takes times, but may need nothing else of the configuration."""
+    from waypost.config.last_good import config_or_problem
+
+    config_or_problem(config_path())
 
 
 @contextmanager

@@ -65,8 +65,7 @@ def demo() -> None:
     from waypost.local.demo import run_demo
 
     with opened_deployment() as deployment:
-        if not run_demo(deployment, click.echo):
-            raise RefusedError("The demo failed.")
+        run_demo(deployment, click.echo)
 
 
 @waypost.command()
@@ -92,15 +91,16 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
     from waypost.config.wiring import output_key
     from waypost.local.runner import RunRequest, run_dag
 
+    config = load_config(config_path())
     if day and day.date() >= clock.today():
         raise click.BadParameter("must be before today", param_hint="--date")
-    request = RunRequest(dag_id, conf, day and day.replace(hour=12, tzinfo=clock.ZURICH))
+    request = RunRequest(dag_id, conf, day and day.replace(hour=12, tzinfo=clock.zone()))
     with opened_deployment() as deployment:
         if not run_dag(deployment, request, click.echo):
             raise RefusedError(f"{dag_id} failed.")
     click.echo(f"{dag_id} succeeded.")
     name = dag_id.removeprefix("feed_")
-    if name != dag_id and (pipeline := load_config(config_path()).pipelines.get(name)) and pipeline.kind == "schedule":
+    if name != dag_id and (pipeline := config.pipelines.get(name)) and pipeline.kind == "schedule":
         click.echo(f"To get the zip: waypost get {output_key(name)} -o {name}.zip")
 
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from pydantic import ValidationError, model_validator
 
+from waypost import clock
 from waypost.config.assets import AssetConfig
 from waypost.config.base import AssetKey, Section, describe_invalid
 from waypost.config.jobs import (
@@ -20,6 +21,7 @@ from waypost.config.jobs import (
 )
 from waypost.config.overture import OvertureConfig, PlacesConfig
 from waypost.config.pipelines import PipelineConfig, PipelineName
+from waypost.config.schedules import SchedulesConfig
 from waypost.config.wiring import Wiring
 from waypost.errors import RefusedError
 from waypost.tabular.text import read_text
@@ -45,6 +47,7 @@ class Config(Section):
     timetables: dict[SchemaName, TimetableConfig] = {}
     places: PlacesConfig | None = None
     overture: dict[SchemaName, OvertureConfig] = {}
+    schedules: SchedulesConfig = SchedulesConfig()
     housekeeping: HousekeepingConfig = HousekeepingConfig()
     alerts: AlertsConfig = AlertsConfig()
     console: ConsoleConfig = ConsoleConfig()
@@ -96,9 +99,15 @@ def read_config(path: Path) -> str:
     return read_text(path, path.name)
 
 
-@lru_cache(maxsize=2)
 def parse_config(path: Path, text: str) -> Config:
-    """The same object for as long as the file says the same."""
+    """The same object for as long as the file says the same. The clock takes its time zone."""
+    config = _parsed(path, text)
+    clock.use_zone(config.schedules.timezone)
+    return config
+
+
+@lru_cache(maxsize=2)
+def _parsed(path: Path, text: str) -> Config:
     try:
         return Config.model_validate(tomllib.loads(text), context={"folder": path.parent})
     except (tomllib.TOMLDecodeError, RecursionError) as error:

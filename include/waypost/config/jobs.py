@@ -47,3 +47,5 @@ class AlertsConfig(Section):
 class ConsoleConfig(Section):
     basemap: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.:-]+/\S*\{[xyz]\}", repr=False)
     basemap_attribution: str = ""
+    # Its remote control, on the viewer's own machine.
+    josm: str = Field(default="http://127.0.0.1:8111", pattern=r"^https?://[A-Za-z0-9.:-]+$")

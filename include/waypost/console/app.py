@@ -5,19 +5,32 @@ from collections.abc import Mapping
 
 import psycopg
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from waypost.console import access, assets_api, datasets_api, decisions_api, files, metrics, places_api
-from waypost.console.pages import changes, manual, matching, overview, places, problems, registry, stops, timetables
+from waypost.console.pages import (
+    changes,
+    manual,
+    matching,
+    overview,
+    pipelines,
+    places,
+    problems,
+    registry,
+    stops,
+    timetables,
+)
 from waypost.console.rendering import error_page
 from waypost.errors import BadInputError, BusyError, NoVersionError, TooLargeError, UnreachableError, WaypostError
 
 app = FastAPI(title="Waypost", openapi_url=None)
-# These two have rules of their own: a public asset, and the metrics token.
+# These have rules of their own: a public asset, the metrics token, and the way to the login.
 app.include_router(assets_api.router)
 app.include_router(metrics.router)
+app.include_router(files.public)
 for _routes in (
     overview,
     stops,
@@ -25,6 +38,7 @@ for _routes in (
     problems,
     places,
     registry,
+    pipelines,
     changes,
     timetables,
     manual,
@@ -48,6 +62,18 @@ def _refusal(request: Request, error: HTTPException) -> Response:
     return _failure(request, error.status_code, error.detail, error.headers)
 
 
+@app.exception_handler(RequestValidationError)
+def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
+    causes = {problem["loc"][1]: problem["msg"] for problem in error.errors()}
+    said = " ".join(f"The address has a wrong `{name}`. {cause}." for name, cause in causes.items())
+    return _failure(request, 422, said)
+
+
+@app.exception_handler(Exception)
+def _unforeseen(request: Request, _error: Exception) -> Response:
+    return _failure(request, 500, "Waypost failed on this request. The API server's log has the cause.")
+
+
 @app.exception_handler(WaypostError)
 def _known_failure(request: Request, error: WaypostError) -> Response:
     if isinstance(error, BusyError):
@@ -60,7 +86,7 @@ def _known_failure(request: Request, error: WaypostError) -> Response:
 
 @app.exception_handler(psycopg.OperationalError)
 def _no_database(request: Request, _error: Exception) -> Response:
-    return _failure(request, 503, "The database is not reachable.")
+    return _failure(request, 503, "The database is not reachable. Check it with `waypost status`, and try again.")
 
 
 @app.exception_handler(psycopg.DataError)

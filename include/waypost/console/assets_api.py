@@ -1,6 +1,8 @@
 """Push a version of an asset, and get any that is kept."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 from anyio import from_thread
@@ -21,6 +23,22 @@ _FILE_TYPES = {
     "realtime": ("application/x-protobuf", ".pb"),
     "stop_names": ("text/csv", ".csv"),
     "route_metadata": ("text/csv", ".csv"),
+}
+
+# The first that applies. Editors choose their reader by the suffix.
+_SUFFIXES = {
+    rb"^PK": ".zip",
+    rb"^PAR1": ".parquet",
+    rb"^\x1f\x8b": ".gz",
+    rb"^BZh": ".bz2",
+    rb"^.{0,16}OSMHeader": ".osm.pbf",
+    rb"<osm\b": ".osm",
+    rb"^\W{0,4}<\?xml": ".xml",
+    rb'^\W{0,4}\{.*"(Feature|(Multi)?Polygon)': ".geojson",
+    rb"^\W{0,4}[{[]": ".json",
+    rb"^(\xff\xfe|[^\x00-\x08\n]*[,;\t])": ".csv",
+    rb"^[^\x00-\x08]*$": ".txt",
+    rb"": ".bin",
 }
 
 
@@ -110,4 +128,12 @@ def _file(request: Request, key: str, digest: str, given: dict[str, str]) -> Res
         return Response(status_code=304, headers=headers)
     media_type, suffix = _FILE_TYPES.get((asset and asset.format) or "", ("application/octet-stream", ""))
     path = Blobs(Home.from_environment()).intact_path(digest, key)
-    return FileResponse(path, headers=headers, media_type=media_type, filename=key.replace("/", "_") + suffix)
+    name = key.replace("/", "_").removesuffix(suffix := suffix or _suffix_of(path)) + suffix
+    return FileResponse(path, headers=headers, media_type=media_type, filename=name)
+
+
+def _suffix_of(path: Path) -> str:
+    """For an asset whose format the configuration does not say."""
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return next(suffix for sign, suffix in _SUFFIXES.items() if re.search(sign, start, re.S))

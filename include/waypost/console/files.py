@@ -11,6 +11,7 @@ from waypost.console.templating import STATIC
 from waypost.stats.pdf import render_pdf
 
 router = APIRouter()
+public = APIRouter()
 
 
 def revalidated_file(request: Request, path: Path | None) -> Response:
@@ -26,6 +27,12 @@ def download(content: bytes, media_type: str, name: str) -> Response:
     return Response(content, media_type=media_type, headers=headers)
 
 
+@public.get("/static/frame.js")
+def login_script(request: Request) -> Response:
+    """The page that asks for a login needs it."""
+    return revalidated_file(request, STATIC["frame.js"])
+
+
 @router.get("/static/{name}")
 def static(request: Request, name: str) -> Response:
     return revalidated_file(request, STATIC.get(name))
@@ -38,4 +45,11 @@ def stats() -> Response:
 
 @router.get("/stats_summary.pdf")
 def summary() -> Response:
-    return download(render_pdf(resources.stats()), "application/pdf", "stats_summary.pdf")
+    with resources.with_status() as (_, status):
+        warnings = [
+            f"{name} is {state.replace('_', ' ')}. {reason}"
+            for name, told in status["datasets"].items()
+            for state, reasons in told["reasons_by_state"].items()
+            for reason in reasons * (state not in ("running", "empty"))
+        ]
+    return download(render_pdf(resources.stats(), warnings), "application/pdf", "stats_summary.pdf")

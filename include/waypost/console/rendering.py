@@ -1,5 +1,6 @@
 """Templates into pages."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -7,19 +8,20 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from waypost.console import resources
+from waypost.console.navigation import tab_of, tabs
 from waypost.console.templating import templates
 
 _POLICY = (
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob: {tiles};"
-    " connect-src 'self' {tiles}; worker-src 'self' blob:; base-uri 'self'; form-action 'self'; frame-ancestors 'self'"
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob: {others};"
+    " connect-src 'self' {others}; worker-src 'self' blob:; base-uri 'self'; form-action 'self'; frame-ancestors 'self'"
 )
 
 
-def page(request: Request, template: str, **values: Any) -> HTMLResponse:
+def page(request: Request, template: str, may_ask: Sequence[str] = (), **values: Any) -> HTMLResponse:
+    """The browser may ask no other servers than those of the URLs in `may_ask`."""
     config, problem = resources.config_or_problem()
-    basemap = urlsplit(config.console.basemap or "")
-    values |= {"config": config, "config_problem": problem}
-    return _render(request, template, values, tiles=f"{basemap.scheme}://{basemap.netloc}" if basemap.netloc else "")
+    others = " ".join(f"{url.scheme}://{url.netloc}" for url in map(urlsplit, may_ask))
+    return _render(request, template, values | {"config": config, "config_problem": problem}, others=others)
 
 
 def error_page(request: Request, status: int, message: str) -> HTMLResponse:
@@ -28,9 +30,15 @@ def error_page(request: Request, status: int, message: str) -> HTMLResponse:
 
 
 def _render(
-    request: Request, template: str, values: dict[str, Any], status: int = 200, tiles: str = ""
+    request: Request, template: str, values: dict[str, Any], status: int = 200, others: str = ""
 ) -> HTMLResponse:
     root = request.scope["root_path"]
-    html = templates.get_template(f"{template}.html").render(values, root=root, airflow=root.rpartition("/")[0])
-    headers = {"Content-Security-Policy": _POLICY.format(tiles=tiles), "Cache-Control": "no-store"}
+    around = {"root": root, "airflow": root.rpartition("/")[0], "tabs": tabs(values.get("config")), "tab_of": tab_of}
+    html = templates.get_template(f"{template}.html").render(values | around)
+    headers = {
+        "Content-Security-Policy": _POLICY.format(others=others),
+        "Cache-Control": "no-store",
+        # OpenStreetMap's tile servers require to be told which site asks.
+        "Referrer-Policy": "strict-origin-when-cross-origin",
+    }
     return HTMLResponse(html, status, headers)

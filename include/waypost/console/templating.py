@@ -1,28 +1,46 @@
 """The templates, which the console and the report of `waypost match` share."""
 
+import re
 from datetime import datetime
 from importlib.metadata import distribution
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from waypost import clock
 from waypost.diffs import wording
+from waypost.feeds.reports import warnings_in
 from waypost.stats.stops_sections import PRIORITIES, PROBLEM_TYPES
-from waypost.stats.values import DASH, in_words, shown
+from waypost.stats.values import DASH, ShownTime, in_words, shown
 
 STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 STATIC["plotly.min.js"] = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
-_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
 def ago(moment: datetime | str | None) -> str:
     if not moment:
         return DASH
-    seconds = (clock.now() - (datetime.fromisoformat(moment) if isinstance(moment, str) else moment)).total_seconds()
-    unit, length = next(((unit, length) for unit, length in _UNITS if seconds >= length), ("second", 1))
-    count = max(0, int(seconds // length))
-    return f"{count} {unit}{'s' * (count != 1)} ago"
+    at = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    return _time(at, f"{clock.lasting((clock.now() - at).total_seconds())} ago", "ago")
+
+
+def duration(seconds: float) -> str:
+    return shown(seconds, "s") if seconds < 10 else clock.lasting(seconds)
+
+
+def prose(text: str | None) -> Markup:
+    """A message, with what it has in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text or ""))))
+
+
+def _time(moment: datetime, text: str, kind: str) -> Markup:
+    """`times.js` puts it in the viewer's zone."""
+    return Markup('<time datetime="{}" class="{}">{}</time>').format(clock.iso(moment), kind, text)
+
+
+def _finalized(value: object) -> object:
+    return _time(value.moment, value, "exact") if isinstance(value, ShownTime) else value
 
 
 templates = Environment(
@@ -31,6 +49,8 @@ templates = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    finalize=_finalized,
 )
-templates.filters |= {"shown": shown, "in_words": in_words, "ago": ago}
+templates.filters |= {"shown": shown, "in_words": in_words, "ago": ago, "duration": duration, "prose": prose}
+templates.filters["warnings"] = warnings_in
 templates.globals |= {"wording": wording, "PRIORITIES": PRIORITIES, "PROBLEM_TYPES": PROBLEM_TYPES}

@@ -85,7 +85,7 @@ class Validation:
             self.notes.findings.append(
                 Finding("warning", notices.code, message, notices.count, notices.examples, origin)
             )
-            listed.append(asdict(notices) | {"origin": origin, "in_inputs": dict(had)})
+            listed.append(asdict(notices) | {"origin": origin, "in_inputs": dict(had), "message": message})
             new_errors += [message] * (origin == "new" and notices.severity == "error")
         self.notes.report["validation"] = {"validated": True, "notices": listed}
         return new_errors

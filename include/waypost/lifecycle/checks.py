@@ -74,5 +74,13 @@ def findings_of(connection: Connection, generation_id: int) -> list[Finding]:
     return [Finding(*row) for row in connection.execute(query, (generation_id,))]
 
 
+def warnings_by_run(connection: Connection, job: str) -> dict[str, int]:
+    query = (
+        "SELECT run_id, count(*) FROM waypost.findings JOIN waypost.generations ON generations.id = generation"
+        " WHERE job = %s AND level = 'warning' GROUP BY run_id"
+    )
+    return dict(connection.execute(query, (job,)).fetchall())
+
+
 def errors_of(connection: Connection, generation_id: int) -> list[str]:
     return [finding.message for finding in findings_of(connection, generation_id) if finding.level == "error"]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
 from waypost import clock
 from waypost.config import Config
+from waypost.config.schedules import period_of
 from waypost.lifecycle import runs
 from waypost.lifecycle.checks import Measure
 from waypost.lifecycle.generations import Generation, Head
@@ -43,7 +44,8 @@ class Dataset:
 
     # The module whose `graph(dataset)` adds the DAG's tasks, and whose docstring is the DAG's docs.
     graph: ClassVar[str | None] = None
-    cron: ClassVar[str | None] = None
+    # Its key in `[schedules]`.
+    schedule: ClassVar[str | None] = None
     options: ClassVar[type[Options]] = Options
 
     @classmethod
@@ -53,6 +55,10 @@ class Dataset:
     @property
     def dag_id(self) -> str:
         return self.name
+
+    @property
+    def cron(self) -> str | None:
+        return self.schedule and getattr(self.config.schedules, self.schedule)
 
     @property
     def layout(self) -> Layout | None:
@@ -145,9 +151,12 @@ class Dataset:
     def overdue_because(self, connection: Connection, head: Head) -> str | None:
         if not (self.cron and head.confirmed_at):
             return None
-        hours = (clock.now() - head.confirmed_at).total_seconds() / 3600
-        is_late = hours > self.config.alerts.stale_after_hours
-        return f"It was last refreshed {hours / 24:.1f} days ago." if is_late else None
+        age = clock.now() - head.confirmed_at
+        late = age - timedelta(hours=self.config.alerts.stale_after_hours)
+        # The limit is meant for a daily schedule, so a rarer one gets its other days on top.
+        if late > timedelta() and late > period_of(self.cron, head.confirmed_at) - timedelta(days=1):
+            return f"It was last refreshed {clock.lasting(age.total_seconds())} ago."
+        return None
 
     @property
     def status_path(self) -> tuple[str, ...]:

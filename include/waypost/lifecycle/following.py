@@ -21,7 +21,6 @@ class FollowerOptions(Options):
 
 
 class Follower(Dataset):
-    cron = "30 4 * * *"
     options = FollowerOptions
     # Before the name of its section.
     prefix: ClassVar[str]

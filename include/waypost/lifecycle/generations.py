@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
@@ -64,6 +64,11 @@ def kept(connection: Connection, job: str) -> list[Generation]:
 
 def recently_published(connection: Connection, job: str, count: int) -> list[Generation]:
     return select(connection, "job = %s AND published_at IS NOT NULL ORDER BY id DESC LIMIT %s", job, count)
+
+
+def last_rolled_back_at(connection: Connection, job: str) -> datetime | None:
+    query = "SELECT max(rolled_back_at) FROM waypost.generations WHERE job = %s"
+    return cast("datetime | None", scalar(connection, query, (job,)))
 
 
 def unfinished(connection: Connection, job: str) -> Generation | None:

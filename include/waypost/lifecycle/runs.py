@@ -80,12 +80,16 @@ def failure_text(key: Key, error: str | None) -> str:
 
 def last(connection: Connection, dag_id: str) -> Run | None:
     """The newest that has ended."""
-    query = (
-        f"SELECT {', '.join(Run.__dataclass_fields__)} FROM waypost.runs"
-        " WHERE dag_id = %s AND state <> 'running' AND branch IS DISTINCT FROM %s ORDER BY started_at DESC LIMIT 1"
-    )
-    with connection.cursor(row_factory=class_row(Run)) as cursor:
-        return cursor.execute(query, (dag_id, REPLAY)).fetchone()
+    ended = "state <> 'running' AND branch IS DISTINCT FROM %s"
+    return next(iter(_select(connection, dag_id, ended, [REPLAY], 1)), None)
+
+
+def recent(connection: Connection, dag_id: str, count: int) -> list[Run]:
+    return _select(connection, dag_id, "true", [], count)
+
+
+def get(connection: Connection, dag_id: str, run_id: str) -> Run | None:
+    return next(iter(_select(connection, dag_id, "run_id = %s", [run_id], 1)), None)
 
 
 def is_replay(connection: Connection, key: Key) -> bool:
@@ -125,3 +129,9 @@ def claim_turn(connection: Connection, name: str, run_id: str, is_running: Calla
             (name, run_id),
         )
     return run_id
+
+
+def _select(connection: Connection, dag_id: str, condition: str, values: list[object], count: int) -> list[Run]:
+    query = f"SELECT {', '.join(Run.__dataclass_fields__)} FROM waypost.runs WHERE dag_id = %s AND {condition}"
+    with connection.cursor(row_factory=class_row(Run)) as cursor:
+        return cursor.execute(f"{query} ORDER BY started_at DESC LIMIT %s", [dag_id, *values, count]).fetchall()

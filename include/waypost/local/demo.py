@@ -6,17 +6,19 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from waypost import clock
+from waypost.errors import RefusedError
 from waypost.local.demo_feeds import show_feed_pipelines
 from waypost.local.deployment import Deployment
 from waypost.local.postgres import PrivatePostgres
 from waypost.local.runner import RunRequest, run_dag
 from waypost.paths import Home
-from waypost.places.searching import render_results, search_by_name
+from waypost.places.searching import search_by_name
 from waypost.samples import town
 from waypost.samples.agency import agency_config
 from waypost.samples.network import SMALL, invent_network
@@ -26,6 +28,8 @@ from waypost.samples.overture_mirror import Mirror
 from waypost.samples.overture_rows import render
 from waypost.samples.overture_world import REALISTIC_MONTH, World
 from waypost.samples.stops import FILES, write_config, write_sources
+from waypost.stats.match_sections import in_a_line
+from waypost.store.database import scalar
 
 _OVERTURE_SECTIONS = """
 [places]
@@ -44,7 +48,7 @@ files = "sources/buildings.parquet"
 _REAL_SETTINGS = ("AIRFLOW", "PIPELINE_", "WAYPOST_STORAGE")
 
 
-def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
+def run_demo(real: Deployment, say: Callable[[str], object]) -> None:
     """Sample data must never replace real data, so neither the real home nor the user's databases are used."""
     home = Home(real.home.root / "demo")
     PrivatePostgres(home).destroy()
@@ -61,80 +65,72 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> bool:
     # The demo starts each run itself.
     environ["AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE"] = "false"
 
-    with Deployment(home, config, environ).opened() as deployment:
+    log_path = home.logs / "demo.log"
+    say(f"Running each kind of refresh on generated data. That takes a minute or two.\nTask detail goes to {log_path}")
+    with Deployment(home, config, environ).opened() as deployment, log_path.open("w", buffering=1) as log:
+        detail = partial(print, file=log)
         for story, request in _story(home.root / "sources"):
-            say(f"\n== {story}")
-            if not run_dag(deployment, request, say):
-                return False
-            if request.dag_id != "housekeeping":
-                say(_outcome(home, request.dag_id))
-        _show_links_and_search(deployment, say)
-        say("\n== A town's own feed, matched to OpenStreetMap with no ATLAS")
-        town.write_town(home.root / "sources/town")
-        if not run_dag(deployment, RunRequest("match_town", {}), say):
-            return False
-        show_feed_pipelines(deployment, home.root / "sources/agency", say)
-        say("\n== Buildings, from a plain Parquet file")
-        pq.write_table(render(World(2000, seed=1).first, "building"), home.root / "sources/buildings.parquet")
-        if not run_dag(deployment, RunRequest("overture_buildings", {}), say):
-            return False
+            detail(f"== {story}")
+            if not run_dag(deployment, request, detail):
+                raise RefusedError(f"The demo's run of {request.dag_id} failed. {log_path} has the cause.")
+            say(f"{story}\n  => {_outcome(deployment, request.dag_id)}")
+        _show_search(deployment, say)
+        run_dag(deployment, RunRequest("housekeeping", {}), detail)
+        show_feed_pipelines(deployment, home.root / "sources/agency", say, detail)
 
     # The same settings must not follow the user into the commands below.
     unset = "".join(f"-u {shlex.quote(name)} " for name in sorted(real.environ) if name.startswith(_REAL_SETTINGS))
     command = f"env {unset}WAYPOST_HOME={shlex.quote(str(home.root))} WAYPOST_CONFIG={shlex.quote(str(config))}"
     command += " " + shlex.quote(str(Path(sys.executable).with_name("waypost")))
-    say(f"\nThe statistics are in {home.data}\nTo open the Airflow UI on this data:\n  {command} up")
-    say(f"To query it:\n  {command} psql -c 'TABLE stops.problems LIMIT 5'")
-    return True
+    say("\nIn the console, once today's scheduled runs have ended, all is green but schedule-prod: try Resume on it.")
+    say(f"To open it:\n  {command} up\nTo query the data:\n  {command} psql -c 'TABLE stops.problems LIMIT 5'")
 
 
 def _story(sources: Path) -> Iterator[tuple[str, RunRequest]]:
     """Changes the sources before each run."""
     network = invent_network(SMALL, seed=1)
     write_sources(network, sources)
-    yield "A first load of generated ATLAS, GTFS and OpenStreetMap files", RunRequest("stops_refresh", {})
+    yield "\nSwiss stops: a first load of ATLAS, GTFS and OpenStreetMap files", RunRequest("stops_refresh", {})
     write_osm(network, Quality(missing=0.02), seed=2, path=sources / FILES["osm"])
-    yield "Mappers added stops to OpenStreetMap; ATLAS and GTFS are unchanged", RunRequest("stops_refresh", {})
+    yield "Mappers add stops to OpenStreetMap, and the rest is unchanged", RunRequest("stops_refresh", {})
     yield "A forced refresh of all tables", RunRequest("stops_refresh", {"force_full_refresh": True})
+    town.write_town(sources / "town")
+    yield "\nAny feed: a town's stops and routes are matched to OpenStreetMap", RunRequest("match_town", {})
 
     world, mirror = World(20_000, seed=1), Mirror(sources / "overture", row_group_rows=2000)
     first, second = (f"{clock.today() - timedelta(days=age)}.0" for age in (35, 7))
     mirror.publish(first, world.first)
     write_osm_places(world.first, sources / "osm_places.xml")
-    yield "A first load of a generated Overture release", RunRequest("places_refresh", {})
+    yield "\nOverture: a first load of places", RunRequest("places_refresh", {})
     mirror.publish(second, world.a_month_after(world.first, REALISTIC_MONTH), base=first)
     yield "The next month's release, with its changelog", RunRequest("places_refresh", {})
-    yield "Housekeeping", RunRequest("housekeeping", {})
+    pq.write_table(render(World(2000, seed=1).first, "building"), sources / "buildings.parquet")
+    yield "Buildings, from a plain Parquet file", RunRequest("overture_buildings", {})
 
 
-def _show_links_and_search(deployment: Deployment, say: Callable[[str], object]) -> None:
-    linked = (
-        "SELECT name, osm_type, osm_id, score, ST_X(geometry), ST_Y(geometry) FROM places.osm_links"
-        " JOIN places.current USING (id) WHERE name LIKE 'Bäckerei %' ORDER BY id LIMIT 3"
-    )
+def _show_search(deployment: Deployment, say: Callable[[str], object]) -> None:
+    bakery = "SELECT name, ST_X(geometry), ST_Y(geometry) FROM places.current WHERE name LIKE 'Bäckerei %' ORDER BY id"
     with deployment.database().connect() as connection:
-        say("\n== Some of places.osm_links")
-        rows = connection.execute(linked).fetchall()
-        for name, kind, number, score, *_ in rows:
-            say(f"{score:.2f}  {name} is the {kind} {number}")
-        name, *_, lon, lat = rows[0]
+        name, lon, lat = connection.execute(f"{bakery} LIMIT 1").fetchall()[0]
         query = f"backrei {name.split()[1][:3].lower()}"
-        say(f"\n== places.search('{query}', {lon}, {lat})")
-        say(render_results(search_by_name(connection, query, (lon, lat), 3)))
+        found = search_by_name(connection, query, (lon, lat), 1)[0]
+        say(f'A search for "{query}" nearby\n  => {found["name"]}, {found["address"]}')
 
 
-def _outcome(home: Home, dag_id: str) -> str:
-    meta, stats = (json.loads((home.data / name).read_bytes()) for name in ("data_meta.json", "stats.json"))
+def _outcome(deployment: Deployment, dag_id: str) -> str:
+    if dag_id == "overture_buildings":
+        with deployment.database().connect() as connection:
+            return f"{scalar(connection, 'SELECT count(*) FROM overture_buildings.current'):,} buildings."
+    meta, stats = (json.loads((deployment.home.data / name).read_bytes()) for name in ("data_meta.json", "stats.json"))
+    if dag_id == "match_town":
+        return in_a_line(stats[dag_id])
     if dag_id == "places_refresh":
-        derived = "".join(
-            f"\n   {kind}: {tally['recomputed']:,} recomputed, {tally['kept']:,} kept"
-            for kind, tally in stats["places"]["derived"].items()
-        )
         return (
-            "=> {mode}: {release} has {row_count:,} places. {added:,} added, {changed:,} changed, {removed:,} removed."
-        ).format(**stats["places"]) + derived
+            "{mode}: {row_count:,} places. {added:,} added, {changed:,} changed, {removed:,} removed."
+            " Links to OSM: {recomputed:,} computed, {kept:,} kept."
+        ).format(**stats["places"], **stats["places"]["derived"]["links"])
     return (
-        f"=> {meta['run_type']}: {len(meta['refresh_scope_tables_rewritten'])} tables rewritten,"
+        f"{meta['run_type']}: {len(meta['refresh_scope_tables_rewritten'])} tables rewritten,"
         f" {len(meta['refresh_scope_tables_reused'])} reused."
         f" {stats['summary']['match_rate_percent']} % of {stats['summary']['atlas_platforms']} platforms matched."
     )

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from waypost import datasets
 from waypost.config import load_config
-from waypost.diffs.wording import as_text
 from waypost.errors import RefusedError
 from waypost.lifecycle import publishing
 from waypost.local.api import AirflowApi
 from waypost.local.deployment import ADMIN, Deployment
+from waypost.local.runner import Say
 from waypost.local.server import free_port, started
 from waypost.registry import catalog, pipeline_runs, versioning, windows
 from waypost.registry.context import Registry, registry_on
@@ -25,34 +25,32 @@ _ROUNDS = 3
 _PATIENCE_SECONDS = 300
 
 
-def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[str], object]) -> None:
+def show_feed_pipelines(deployment: Deployment, sources: Path, say: Say, detail: Say) -> None:
     config = load_config(deployment.config)
     for name, schedule in SCHEDULES.items():
         (sources / name).mkdir(parents=True)
         schedule.write(sources / name / "schedule")
-    say("\n== Seven assets feed four pipelines: one push, then three rounds of fetches")
+    say("\nFeeds: seven assets feed four pipelines, with one push and three rounds of fetches")
     with (
         deployment.database().connect() as connection,
         registry_on(connection, deployment.home, config, datasets.check_input) as registry,
     ):
         versioning.push(registry, OVERRIDES, [b"stop_id,stop_name\nS1,Market Square\n"])
-        _fetch_round(registry, sources, 1, say)
-        with started(deployment, free_port(), say) as (url, _):
+        _fetch_round(registry, sources, 1, detail)
+        with started(deployment, free_port(), detail) as (url, _):
             for number in range(2, _ROUNDS + 1):
                 _wait_for_runs(connection)
-                _fetch_round(registry, sources, number, say)
+                _fetch_round(registry, sources, number, detail)
             _wait_for_runs(connection)
             counts = catalog.count_versions(connection)
             versions = sum(counts[key] for key in config.assets if key in config.wiring.listeners)
-            say(f"=> feeds: {versions} input versions. Runs: {_run_counts(registry, connection)}.")
+            say(f"  => {versions} input versions. Runs: {_run_counts(registry, connection)}.")
 
-            say("\n== A second push, through the API, starts one run of each schedule pipeline")
+            say("A push of new stop names starts one run of each schedule pipeline")
             with AirflowApi.logged_in(url, deployment.passwords()[ADMIN]) as api:
-                api.push(OVERRIDES, b"stop_id,stop_name\nS1,Market Square\nS2,Old Town\nS999,Nowhere\n")
+                api.push(OVERRIDES, b"stop_id,stop_name\nS1,Market Square\nS2,Old Town\n")
             _wait_for_runs(connection)
-            for warning in pipeline_runs.recent(connection, "schedule-prod")[0].report["warnings"]:
-                say(f"    {warning}")
-            say(f"=> fan-out: Runs: {_run_counts(registry, connection)}.")
+            say(f"  => Runs: {_run_counts(registry, connection)}.")
             _show_changes_and_departures(connection, say)
             _hold_and_roll_back(registry, connection, sources, say)
             # A run's last tasks come after its outcome, and stopping now would leave them to the next `up`.
@@ -62,41 +60,33 @@ def show_feed_pipelines(deployment: Deployment, sources: Path, say: Callable[[st
                 )
 
 
-def _show_changes_and_departures(connection: Connection, say: Callable[[str], object]) -> None:
-    say("\n== What that run changed, as `waypost diff` says it")
-    say(
-        as_text(
-            pipeline_runs.changes_of(connection, pipeline_runs.recent(connection, "schedule-prod")[0].id or 0) or {}, 8
-        )
-    )
-    say("\n== timetable_prod.departures('S2', now(), now() + interval '1 day')")
-    board = next_departures(connection, "timetable_prod", "S2", 3)
-    for one in board.departures if board else ():
-        say(f"    {one['leaves']}  line {one['route']}  {one['trip_id']}")
+def _show_changes_and_departures(connection: Connection, say: Say) -> None:
+    say(f"  => {pipeline_runs.recent(connection, 'schedule-prod')[0].report['changes']}")
+    if board := next_departures(connection, "timetable_prod", "S2", 3):
+        leaving = ", ".join(f"line {one['route']} on {one['leaves']}" for one in board.departures)
+        say(f"The next departures at {board.stop_name}\n  => {leaving}")
 
 
-def _hold_and_roll_back(
-    registry: Registry, connection: Connection, sources: Path, say: Callable[[str], object]
-) -> None:
+def _hold_and_roll_back(registry: Registry, connection: Connection, sources: Path, say: Say) -> None:
     def report(name: str) -> None:
         _wait_for_runs(connection)
         told = read_status(connection, registry.config)["datasets"][name]
-        say("\n    ".join([f"=> {told['state']}: {name} serves generation {told['generation']}.", *told["reasons"]]))
+        say(f"  => {told['state']}: {next(iter(told['reasons']), 'It is published.')}")
 
-    say("\n== The QA vendor delivers a feed with a tenth of its trips")
+    say("The QA vendor delivers a feed with a tenth of its trips")
     replace(SCHEDULES["qa"], trips=SCHEDULES["qa"].trips // 10).write(sources / "qa/schedule")
     fetch_asset(registry, "pims/qa/schedule")
     report("feed_schedule-qa")
-    say("\n== Its next delivery is whole again, and replaces what was held")
+    say("Its next delivery is whole again, and replaces what was held")
     SCHEDULES["qa"].write(sources / "qa/schedule")
     fetch_asset(registry, "pims/qa/schedule")
     report("feed_schedule-qa")
-    say("\n== waypost rollback feed_schedule-prod, to before the second push")
+    say("The production feed is rolled back to before the new stop names")
     publishing.roll_back(connection, registry.home, datasets.named(registry.config, "feed_schedule-prod"))
     report("feed_schedule-prod")
 
 
-def _fetch_round(registry: Registry, sources: Path, number: int, say: Callable[[str], object]) -> None:
+def _fetch_round(registry: Registry, sources: Path, number: int, say: Say) -> None:
     for name, schedule in SCHEDULES.items():
         for feed in REALTIME_FEEDS:
             (sources / name / feed).write_bytes(getattr(schedule, feed)(int(time.time())))

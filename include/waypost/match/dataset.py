@@ -43,18 +43,22 @@ _AFTER_DECIDING_SECONDS = 300
 
 class Match(Reviewed, Follower):
     graph = "waypost.match.dag"
+    schedule = "matching"
     prefix = "match_"
     browsing = Browsing(
         folder="match",
         side="The feed",
         problem_types=PROBLEM_TYPES,
         credit=CREDIT,
-        conditions={
-            "text": "(%(text)s IN (stop_id, route_id, problem_id, osm_id::text, relation_id::text)"
-            " OR strpos(lower(name), lower(%(text)s)) > 0)"
-        },
         text_columns="message name stop_id route_id osm osm_name fix",
         number_columns="relation_id score",
+        evidence_columns="lines osm_lines",
+        compared=(
+            ("Name", "name", "stop_name", "osm_name"),
+            ("Platform label", "label", "label", "osm_local_ref"),
+            ("Lines", "", "lines", "osm_lines"),
+            ("Operator", "", None, "operator"),
+        ),
     )
 
     @classmethod

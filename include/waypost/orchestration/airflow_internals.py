@@ -205,6 +205,22 @@ def progress_of(dag: str, run_id: str) -> tuple[str, Sequence[Any]]:
     return state, query_airflow(f"SELECT id, task_id, state, duration FROM task_instance WHERE {ended}")
 
 
+def unfinished_runs(dag: str) -> Sequence[Any]:
+    """The id, state, type and start of each, those that have begun first."""
+    columns = "run_id, state, run_type, coalesce(start_date, queued_at, run_after)"
+    return query_airflow(
+        f"SELECT {columns} FROM dag_run WHERE dag_id = {_listed([dag])} AND {_UNFINISHED} ORDER BY state DESC, id"
+    )
+
+
+def tasks_of(dag: str, run_ids: Collection[str]) -> Sequence[Any]:
+    """The run, task, map index and state of each, in the order that they began."""
+    which = f"working_set AND dag_id = {_listed([dag])} AND run_id IN ({_listed(run_ids) or 'NULL'})"
+    return query_airflow(
+        f"SELECT run_id, task_id, region_index, state FROM task_instance WHERE {which} ORDER BY start_date"
+    )
+
+
 def fail_test_runs(only: tuple[str, datetime] | None = None) -> None:
     """Those of `dag.test` that are still running: all, or one by its DAG and its `run_after`."""
     from airflow.models.dagrun import DagRun

@@ -9,8 +9,7 @@ from typing import Any
 from airflow.sdk import DAG, Asset, ExceptionRetryPolicy, Param, RetryAction, RetryRule, TriggerRule, conf
 from airflow.sdk.exceptions import AirflowSkipException
 
-from waypost import datasets
-from waypost.clock import ZURICH
+from waypost import clock, datasets
 from waypost.config.last_good import config_or_problem
 from waypost.errors import RefusedError
 from waypost.lifecycle import health, publishing, retention, runs
@@ -55,7 +54,7 @@ def _build_dag(dataset: Dataset) -> DAG:
     with DAG(
         dataset.dag_id,
         schedule=dataset.cron,
-        start_date=datetime(2024, 1, 1, tzinfo=ZURICH) if dataset.cron else None,
+        start_date=datetime(2024, 1, 1, tzinfo=clock.zone()) if dataset.cron else None,
         catchup=False,
         max_active_runs=1,
         default_args=_DEFAULT_ARGS,

@@ -42,7 +42,7 @@ def josm_file(problems: Problems, source: Path, scratch: Path) -> bytes:
     return bytes(tostring(root, "utf-8", xml_declaration=True))
 
 
-def maproulette_file(problems: Problems) -> bytes:
+def maproulette_file(problems: Problems, evidence: Sequence[str] = ()) -> bytes:
     """A task for each problem. MapRoulette names it by `id`, so a rebuilt challenge keeps it, and opens its `@id`."""
     features = [
         {
@@ -53,6 +53,7 @@ def maproulette_file(problems: Problems) -> bytes:
             "properties": {
                 name: problem[name] for name in ("problem_id", "problem_type", "priority", "name", "message")
             }
+            | {name: problem[name] for name in evidence if problem[name]}
             | ({"relation": f"relation/{problem['relation_id']}"} if problem["relation_id"] else {})
             | {f"suggested:{key}": value for key, value in json.loads(problem["fix"] or "{}").items()},
         }

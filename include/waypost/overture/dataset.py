@@ -38,7 +38,7 @@ class OvertureOptions(Options):
 
 class Overture(Dataset):
     graph = "waypost.overture.dag"
-    cron = "0 5 * * *"
+    schedule = "overture"
     options: ClassVar[type[OvertureOptions]] = OvertureOptions
     # The table's columns, if they do not come from the first release's files.
     declared: ClassVar[list[tuple[str, str]] | None] = None

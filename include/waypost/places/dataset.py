@@ -33,7 +33,7 @@ class Places(Overture):
     graph = "waypost.places.dag"
     options = PlacesOptions
     declared = FORM.declared
-    noun = metrics = "places"
+    noun = metrics = schedule = "places"
 
     @classmethod
     def all_in(cls, config: Config) -> list[Self]:

@@ -35,6 +35,11 @@ class PipelineRun:
     report: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
 
+    @property
+    def run_id(self) -> str | None:
+        """As any dataset's run has one."""
+        return self.dag_run_id
+
     def versions(self, slot: str) -> dict[str, int]:
         return {key: version for key, version in self.slots.get(slot, {}).items() if version}
 
@@ -128,11 +133,14 @@ def all_slot_files(registry: "Registry", connection: Connection, run: PipelineRu
     }
 
 
+def find(connection: Connection, run_id: int) -> PipelineRun | None:
+    return next(iter(_select(connection, "id = %s::bigint", [run_id], 1)), None)
+
+
 def get(connection: Connection, run_id: int) -> PipelineRun:
-    found = _select(connection, "id = %s", [run_id], 1)
-    if not found:
+    if (found := find(connection, run_id)) is None:
         raise RefusedError("This run's record is no longer kept. Clear take_snapshot with its downstream tasks.")
-    return found[0]
+    return found
 
 
 def recent(connection: Connection, pipeline: str, count: int = 1) -> list[PipelineRun]:

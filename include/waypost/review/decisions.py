@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Fiel
 from waypost.config import describe_invalid
 from waypost.errors import BadInputError, RefusedError, TooLargeError
 from waypost.lifecycle import generations
+from waypost.osm.objects import object_named
 from waypost.paths import sql_file
 from waypost.review import problem_list
 from waypost.review.reviewed import Reviewed
@@ -23,10 +24,7 @@ Text = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00]*$")
 
 
 def _osm_object(given: object) -> object:
-    """As people copy it: `node/1`, `node 1`, or the address of its page."""
-    if not isinstance(given, str):
-        return given
-    return "/".join(given.lower().partition("#")[0].replace("/", " ").split()[-2:]) or None
+    return object_named(given) if isinstance(given, str) else given
 
 
 class Request(BaseModel):

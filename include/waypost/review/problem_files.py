@@ -26,7 +26,7 @@ def problems_file(
 ) -> bytes:
     query, credit = wanted.with_records(dataset), dataset.browsing.credit
     if kind == "maproulette.geojson":
-        return maproulette_file(records(connection, query, wanted.values))
+        return maproulette_file(records(connection, query, wanted.values), dataset.browsing.evidence_columns.split())
     if kind == "osm":
         source = Blobs(home).intact_path(served.record["sources"]["osm"]["digest"], "the OSM source")
         with scratch_folder(home) as scratch:
@@ -36,7 +36,7 @@ def problems_file(
         "priority": pa.int32(),
         **dict.fromkeys(dataset.browsing.text_columns.split(), pa.string()),
         **dict.fromkeys([*dataset.browsing.number_columns.split(), "lon", "lat"], pa.float64()),
-        **dict.fromkeys(("problem_id", "decision"), pa.string()),
+        **dict.fromkeys(("problem_id", "decision", *dataset.browsing.evidence_columns.split()), pa.string()),
     }
     if kind == "geojson":
         features = scalar(

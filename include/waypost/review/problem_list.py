@@ -1,8 +1,10 @@
 """The published problems, filtered, with the official and the mapped record of each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
+from waypost.osm.objects import object_named
 from waypost.paths import sql_file
 from waypost.review.reviewed import Reviewed
 from waypost.store.database import Connection, records, scalar
@@ -19,6 +21,7 @@ _CONDITIONS = {
 # The column `decision` would be looked up for each row.
 _DISMISSED = "problem_id IN (SELECT subject FROM waypost.dismissals WHERE dataset = '{schema}')"
 _BY_STATUS = {"open": f"({_DISMISSED}) IS NOT TRUE", "dismissed": _DISMISSED, "all": "true"}
+_NOTHING = "$."
 
 
 @dataclass(frozen=True)
@@ -26,20 +29,26 @@ class Filter:
     type: str | None = None
     priority: int | None = None
     operator: str | None = None
-    # Part of a name, or a whole id or number.
+    # Parts of a name, or a whole id or number.
     text: str | None = None
     status: Status = "open"
     entry: int | None = None
     ids: list[int] | None = None
     problem_id: str | None = None
 
-    @property
+    @cached_property
     def values(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value not in (None, "")}
+        given = {name: value for name, value in vars(self).items() if value not in (None, "")}
+        if self.text:
+            from waypost.review.spelling import word_patterns
+
+            given |= {"words": word_patterns(self.text) or [_NOTHING], "osm": object_named(self.text)}
+        return given
 
     def query(self, dataset: Reviewed) -> str:
-        known = {**_CONDITIONS, **dataset.browsing.conditions, "status": _BY_STATUS[self.status]}
-        conditions = " AND ".join(known[name] for name in self.values if name in known).format(schema=dataset.name)
+        known = _CONDITIONS | {name: dataset.query(f"by_{name}") for name in ("operator", "text")}
+        known["status"] = _BY_STATUS[self.status].format(schema=dataset.name)
+        conditions = " AND ".join(known[name] for name in self.values if name in known)
         return f"SELECT * FROM ({dataset.query('problems')}) AS problems WHERE {conditions}"
 
     def with_records(self, dataset: Reviewed) -> str:
@@ -55,6 +64,15 @@ def worst_first(
     ((total, ids),) = connection.execute(query, wanted.values)
     chosen = Filter(ids=ids or [], status="all")
     return total, records(connection, chosen.with_records(dataset), chosen.values)
+
+
+def count(connection: Connection, dataset: Reviewed, wanted: Filter, with_fix: bool = False) -> int:
+    chosen = (
+        f"({wanted.with_records(dataset)}) AS chosen WHERE fix NOTNULL"
+        if with_fix
+        else f"({wanted.query(dataset)}) AS chosen"
+    )
+    return int(scalar(connection, f"SELECT count(*) FROM {chosen}", wanted.values))
 
 
 def points_json(connection: Connection, dataset: Reviewed, wanted: Filter) -> str:

@@ -1,6 +1,6 @@
 """What a kind of dataset says of its problems and records, so that one set of pages and commands serves them all."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,19 +14,18 @@ DECISION_COLUMN = {"decision": "SELECT verdict FROM waypost.dismissals WHERE dat
 
 @dataclass(frozen=True)
 class Browsing:
-    # Under `sql/`. It has `browsing/problems`, `with_records` and `records`.
+    # Under `sql/`. Its `browsing` has the queries, and a condition `by_<name>` for the filters on text and operator.
     folder: str
     # What the side that is not OSM is called.
     side: str
     problem_types: Mapping[str, str]
     credit: str
-    # Conditions on a row of `problems`, by the filter's name.
-    conditions: Mapping[str, str]
-    # Of the downloads, after the type and priority.
+    # Of the downloads: after the type and priority, and last of all.
     text_columns: str
     number_columns: str
-    # For the filter: a `value` and a `name`.
-    operators: str | None = None
+    evidence_columns: str
+    # What a problem's page compares: the label, the word for it in `differing`, and each side's column.
+    compared: Sequence[tuple[str, str, str | None, str]]
 
 
 class Reviewed(Dataset):

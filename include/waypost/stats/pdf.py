@@ -25,6 +25,7 @@ _ACCENT, _MUTED, _RULE, _TINT = map(HexColor, ("#0b6e8a", "#5b6672", "#dde2e7", 
 _FILLED: Any = {"fillColor": _ACCENT, "strokeColor": None}
 _BODY = ParagraphStyle("body", fontName="Helvetica", fontSize=9, leading=11)
 _NOTE = ParagraphStyle("note", _BODY, fontSize=8, textColor=_MUTED)
+_WARNING = ParagraphStyle("warning", _BODY, textColor=HexColor("#b42330"), spaceBefore=5)
 _FIGURE = ParagraphStyle("figure", _BODY, fontName="Helvetica-Bold", fontSize=13, leading=16)
 _PANEL = ParagraphStyle("panel", _FIGURE, fontSize=10, spaceBefore=10)
 _SECTION = ParagraphStyle("section", _FIGURE, fontSize=14, textColor=_ACCENT, spaceBefore=18, spaceAfter=6)
@@ -32,7 +33,10 @@ _TITLE = ParagraphStyle("title", _FIGURE, fontSize=20, leading=26)
 _CREDIT = "Data: opentransportdata.swiss; © OpenStreetMap contributors, ODbL; Overture Maps Foundation."
 
 
-def render_pdf(stats: dict[str, Any]) -> bytes:
+def render_pdf(stats: dict[str, Any], warnings: Sequence[str] = ()) -> bytes:
+    """`warnings` say why the data may not be current now. The statistics only know how it was built."""
+    if stale := stats.get("stale_sources"):
+        warnings = [f"The stops were built from stale sources: {shown(stale)}.", *warnings]
     times = {
         "Report": clock.now(),
         "Data": stats.get("last_pipeline_data_import_ended_at") or lookup(stats, "places.published_at"),
@@ -40,7 +44,8 @@ def render_pdf(stats: dict[str, Any]) -> bytes:
     }
     story: list[Flowable] = [
         _text("Waypost summary", _TITLE),
-        _text(" · ".join(f"{label} {shown(time)}" for label, time in times.items()) + " · Swiss time", _NOTE),
+        _text(" · ".join(f"{label} {shown(time)}" for label, time in times.items()), _NOTE),
+        *(_text(warning.replace("`", ""), _WARNING) for warning in warnings),
     ]
     sections = stops_sections(stats)
     if changes := stats.get("changes"):
@@ -48,7 +53,7 @@ def render_pdf(stats: dict[str, Any]) -> bytes:
         sections.insert(1, Section(f"Changes since {shown(changes.get('since'))}", [], counts))
     for section in sections + match_sections(stats) + places_sections(stats.get("places")):
         story += _section(section)
-    if len(story) == 2:
+    if len(story) == 2 + len(warnings):
         story.append(_text("Nothing is published yet.", _PANEL))
     output = io.BytesIO()
     margins: dict[str, Any] = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), _MARGIN)

@@ -1,8 +1,12 @@
 """The stops blocks of `stats.json`, arranged for reading. A missing key shows as a dash."""
 
+from contextlib import suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any
 
+from waypost import clock
 from waypost.stats.panels import Panel, Section, counts, facts, figures, table
 from waypost.stats.values import in_words, lookup, shown
 
@@ -177,5 +181,14 @@ def _sources(stats: dict[str, Any]) -> list[Panel]:
     return [
         counts("ATLAS filter funnel", stats.get("atlas_filtering"), _FUNNEL, "Rows left after each filter."),
         counts("GTFS coverage", stats.get("gtfs_atlas"), methods, f"{resolved} of GTFS stops resolve to a SLOID."),
-        facts("Timestamps", stats, _TIMES, "Swiss time, except where a server's header names its own."),
+        table("Timestamps", (), {label: [_moment(lookup(stats, key))] for label, key in _TIMES.items()}),
     ]
+
+
+def _moment(text: object) -> object:
+    """The file has times as a server's header gave them, and local ones without a zone."""
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError):
+            moment = parse(str(text))
+            return moment if moment.tzinfo else moment.replace(tzinfo=clock.zone())
+    return text

@@ -2,11 +2,23 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from waypost import clock
 
 DASH = "\N{EN DASH}"
+
+
+class ShownTime(str):
+    """It keeps the moment, so that a page can show it in the viewer's zone instead."""
+
+    __slots__ = ("moment",)
+    moment: datetime
+
+    def __new__(cls, moment: datetime) -> Self:
+        text = super().__new__(cls, f"{moment.astimezone(clock.zone()):%Y-%m-%d %H:%M %Z}")
+        text.moment = moment
+        return text
 
 
 def lookup(document: Any, key: str) -> Any:
@@ -30,7 +42,7 @@ def shown(value: Any, unit: str = "") -> str:
     if isinstance(value, str) and value[10:11] == "T":
         with suppress(ValueError):
             value = datetime.fromisoformat(value)
-    return f"{value.astimezone(clock.ZURICH):%Y-%m-%d %H:%M}" if isinstance(value, datetime) else str(value)
+    return ShownTime(value) if isinstance(value, datetime) else str(value)
 
 
 def in_words(name: object) -> str:

@@ -8,7 +8,7 @@ from waypost.config import Config
 from waypost.lifecycle.checks import Measure
 from waypost.lifecycle.dataset import Document, Gauges
 from waypost.lifecycle.generations import Generation
-from waypost.paths import Home, sql_file
+from waypost.paths import Home
 from waypost.review.reviewed import Browsing, Reviewed
 from waypost.stats.stops_sections import CHANGES, PRIORITIES, PROBLEM_TYPES
 from waypost.stats.values import lookup, shown
@@ -28,19 +28,25 @@ _MATCH_TOLERANCE = 0.1
 
 class Stops(Reviewed):
     graph = "waypost.stops.dag"
-    cron = "0 4 * * *"
+    schedule = "stops"
     options = StopsOptions
     browsing = Browsing(
         folder="stops",
         side="ATLAS",
         problem_types=PROBLEM_TYPES,
         credit="© OpenStreetMap contributors, ODbL 1.0; opentransportdata.swiss",
-        conditions={name: sql_file(f"stops/browsing/by_{name}") for name in ("operator", "text")},
         text_columns="sloid uic_ref atlas_designation_official atlas_designation atlas_business_org_abbr osm_node_id"
         " osm_uic_ref osm_name osm_uic_name osm_local_ref osm_operator osm_network stop_type match_type",
         number_columns="distance_m atlas_lon atlas_lat osm_lon osm_lat",
-        operators="SELECT atlas_business_org_abbr AS value, atlas_business_org_name AS name FROM stops.atlas_operators"
-        " ORDER BY lower(atlas_business_org_abbr)",
+        evidence_columns="differing atlas_routes osm_routes duplicates",
+        compared=(
+            ("Official name", "name", "atlas_designation_official", "osm_uic_name"),
+            ("Name", "", None, "osm_name"),
+            ("Station number", "number", "uic_ref", "osm_uic_ref"),
+            ("Platform label", "label", "atlas_designation", "osm_local_ref"),
+            ("Operator", "operator", "atlas_business_org_abbr", "osm_operator"),
+            ("Routes", "routes", "atlas_routes", "osm_routes"),
+        ),
     )
 
     @classmethod

@@ -59,6 +59,7 @@ def statistics_header(record: Record, published_at: datetime | None, computed_at
         "atlas_filtering": {"downloaded_at": downloaded_at.partition(" ")[0], **record.facts["atlas_filtering"]},
         "gtfs_atlas": record.facts["gtfs_atlas"],
         "source_downloads": downloads,
+        "stale_sources": record.stale_sources,
     }
 
 

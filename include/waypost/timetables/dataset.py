@@ -19,6 +19,7 @@ _COUNTED = ("stops", "routes", "trips", "stop_times")
 
 class Timetable(Follower):
     graph = "waypost.timetables.dag"
+    schedule = "timetables"
     prefix = "timetable_"
 
     @classmethod

@@ -9,10 +9,14 @@ SELECT chosen.*, uic_ref, atlas_designation, atlas_designation_official, atlas_b
         WHEN 'distance' THEN 'The two are ' || round(distance_m) || ' m apart.'
         WHEN 'unmatched' THEN CASE WHEN sloid IS NULL THEN 'It is only in OSM.' ELSE 'It is only in ATLAS.' END
         WHEN 'shared_node' THEN 'OSM has one platform where ATLAS has several.'
-        WHEN 'attributes' THEN 'The number, name, label or operator differs.'
+        WHEN 'attributes' THEN coalesce('They differ in ' || differing || '.', 'The number, name, label or operator differs.')
         WHEN 'duplicates' THEN 'Another record has the same number and label.'
         ELSE 'The two have no line in common.'
     END AS message,
+    CASE WHEN problem_type = 'duplicates' THEN array_to_string(
+        ARRAY(SELECT jsonb_array_elements_text(duplicate_group_sloids - sloid))
+        || ARRAY(SELECT 'node/' || jsonb_array_elements_text(duplicate_group_node_ids - osm_node_id)), '; '
+    ) END AS duplicates,
     problem_type = 'shared_node' OR stop_type = 'atlas_unmatched' AND problem_type = 'unmatched' AS adds_node,
     CASE
         WHEN problem_type = 'shared_node' OR stop_type = 'atlas_unmatched' AND problem_type = 'unmatched'

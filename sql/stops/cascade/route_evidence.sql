@@ -5,7 +5,8 @@ SELECT
     flatten(list_transform(
         tag_values(coalesce(route.gtfs_route_id, master.gtfs_route_id)), lambda route_id: route_tokens(route_id, direction_id)
     )) AS tokens,
-    direction_key(label) AS direction
+    direction_key(label) AS direction,
+    label, coalesce(route.ref, master.ref) AS ref, coalesce(route.gtfs_route_id, master.gtfs_route_id) AS route_ids
 FROM (
     -- uic_name is the official name, which GTFS uses too.
     SELECT

@@ -25,30 +25,56 @@ WHERE CASE
         THEN NOT list_has_any(official.directions, mapped.directions)
 END;
 
+-- What each side of a contradiction says, for whoever has to settle it.
+CREATE MACRO route_line(line, direction, id) AS concat_ws(' ', line, replace(direction, ' -> ', ' → '), '(' || id || ')');
+CREATE TABLE contradicted AS
+SELECT representative, target, atlas_routes, osm_routes
+FROM contradictions
+JOIN (
+    SELECT representative, array_to_string(list_sort(list_distinct(list(line)))[:20], '; ') AS atlas_routes
+    FROM (SELECT itinerary, unnest(variants) AS sloid FROM atlas_itinerary_stop_calls)
+    JOIN (FROM platforms SEMI JOIN contradictions USING (representative)) USING (sloid)
+    JOIN (
+        SELECT itinerary, route_line(route_short_name, direction_label, atlas_line_id) AS line
+        FROM atlas_itineraries
+        JOIN atlas_line_families USING (atlas_line_id)
+    ) USING (itinerary)
+    GROUP BY representative
+) USING (representative)
+JOIN (
+    SELECT target, array_to_string(list_sort(list_distinct(list(line)))[:20], '; ') AS osm_routes
+    FROM route_stops
+    JOIN (FROM unit_members SEMI JOIN contradictions USING (target)) USING (element)
+    JOIN (SELECT relation_id, route_line(ref, label, concat_ws(', ', route_ids, 'relation ' || relation_id)) AS line FROM relation_evidence)
+        USING (relation_id)
+    GROUP BY target
+) USING (target);
+
+CREATE TABLE matched AS
+SELECT
+    entries.id, distance, platforms.operator, atlas_routes, osm_routes,
+    len(numbers) > 0 AND NOT list_contains(numbers, number) AS number_differs,
+    lower(official_name_key) <> lower(uic_name_key) AS name_differs,
+    designation_key <> label_key AS label_differs,
+    elements.operator IS NOT NULL AND NOT names_operator(elements.operator, platforms.operator) AS operator_differs,
+    is_shared AND platform = representative AND element = target AND stop_kind = 'platform' AND match_type <> 'decision'
+        AS lacks_own_node
+FROM entries
+JOIN platforms USING (platform)
+JOIN elements USING (element)
+JOIN unit_members USING (element)
+LEFT JOIN contradicted USING (representative, target);
+
 CREATE TABLE problems AS
-WITH matched AS (
+WITH graded AS (
     SELECT
-        entries.id,
-        CASE
-            WHEN distance <= 15 THEN NULL
-            WHEN distance <= 25 OR platforms.operator = 'SBB' THEN 3
-            WHEN distance <= 80 THEN 2
-            ELSE 1
-        END AS distance,
-        CASE
-            WHEN len(numbers) > 0 AND NOT list_contains(numbers, number) THEN 1
-            WHEN lower(official_name_key) <> lower(uic_name_key) THEN 1
-            WHEN designation_key <> label_key THEN 2
-            WHEN elements.operator IS NOT NULL AND NOT names_operator(elements.operator, platforms.operator) THEN 3
-        END AS attributes,
-        CASE WHEN contradictions.target IS NOT NULL THEN 2 END AS contradicts_route_matching,
-        CASE WHEN is_shared AND platform = representative AND element = target AND stop_kind = 'platform'
-            AND match_type <> 'decision' THEN 2 END AS shared_node
-    FROM entries
-    JOIN platforms USING (platform)
-    JOIN elements USING (element)
-    JOIN unit_members USING (element)
-    LEFT JOIN contradictions USING (representative, target)
+        id,
+        CASE WHEN distance <= 15 THEN NULL WHEN distance <= 25 OR operator = 'SBB' THEN 3 WHEN distance <= 80 THEN 2 ELSE 1 END
+            AS distance,
+        CASE WHEN number_differs OR name_differs THEN 1 WHEN label_differs THEN 2 WHEN operator_differs THEN 3 END AS attributes,
+        CASE WHEN atlas_routes IS NOT NULL THEN 2 END AS contradicts_route_matching,
+        CASE WHEN lacks_own_node THEN 2 END AS shared_node
+    FROM matched
 ), element_counts AS (
     SELECT element, count(all_platforms) = 0 AS is_unknown, bool_or(counts_differ) AS counts_differ
     FROM element_numbers
@@ -56,7 +82,7 @@ WITH matched AS (
     GROUP BY element
 ), found AS (
     SELECT id, problem_type, priority
-    FROM matched
+    FROM graded
     UNPIVOT (priority FOR problem_type IN (distance, attributes, contradicts_route_matching, shared_node))
 
     UNION ALL
@@ -83,6 +109,13 @@ WITH matched AS (
 )
 SELECT
     row_number() OVER (ORDER BY found.id, problem_type) AS id, found.id AS stop_id, problem_type, priority,
-    stable_id([problem_type, sloid, osm_node_id]) AS problem_id
+    stable_id([problem_type, sloid, osm_node_id]) AS problem_id,
+    CASE WHEN problem_type = 'attributes' THEN concat_ws(
+        ', ', if(number_differs, 'number', NULL), if(name_differs, 'name', NULL), if(label_differs, 'label', NULL),
+        if(operator_differs, 'operator', NULL)
+    ) END AS differing,
+    CASE WHEN problem_type = 'contradicts_route_matching' THEN atlas_routes END AS atlas_routes,
+    CASE WHEN problem_type = 'contradicts_route_matching' THEN osm_routes END AS osm_routes
 FROM found
-JOIN stops_matched USING (id);
+JOIN stops_matched USING (id)
+LEFT JOIN matched USING (id);

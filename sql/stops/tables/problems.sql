@@ -4,5 +4,8 @@ CREATE TABLE {parent} (
     stop_id integer NOT NULL,
     problem_type text NOT NULL,
     priority integer NOT NULL,
-    problem_id text
+    problem_id text,
+    differing text,
+    atlas_routes text,
+    osm_routes text
 ) PARTITION BY LIST (generation);

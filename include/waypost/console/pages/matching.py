@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from waypost.console import access, resources
+from waypost.console.dataset_page import dataset_page
 from waypost.console.datasets_api import dataset_named
-from waypost.console.rendering import page
 from waypost.console.trends import trends
 from waypost.stats.match_sections import match_section
 
@@ -24,12 +24,5 @@ def statistics(request: Request, feed: str, user: access.User) -> Response:
     name = dataset.name
     with resources.with_status() as (connection, status):
         charts = trends(connection, name, {title: (f"{name}.{key}", unit) for title, (key, unit) in _TRENDS.items()})
-    return page(
-        request,
-        "matching",
-        dataset=dataset,
-        told=status["datasets"][name],
-        section=status[name] and match_section(feed, status[name]),
-        trends=charts,
-        can_run=access.can_run(user, dataset.dag_id),
-    )
+        section = status[name] and match_section(feed, status[name])
+        return dataset_page(request, user, connection, status, dataset, "matching", section=section, trends=charts)

@@ -1,9 +1,12 @@
 """Each dataset's state and last outcome."""
 
+from functools import partial
+
 from fastapi import APIRouter, Request, Response
 
 from waypost import datasets
 from waypost.console import resources
+from waypost.console.paging import paged
 from waypost.console.rendering import page
 from waypost.lifecycle import runs
 from waypost.lifecycle.health import STATES
@@ -16,11 +19,14 @@ router = APIRouter()
 
 @router.get("/")
 def overview(request: Request) -> Response:
-    config, stats, cards, rows = resources.config_or_problem()[0], resources.stats(), [], []
+    config, stats = resources.config_or_problem()[0], resources.stats()
+    cards, rows, unused = [], [], []
     with resources.with_status() as (connection, status):
         for dataset in datasets.all_in(config):
             details, told = details_of(status, dataset), status["datasets"].get(dataset.name)
-            if (figures := dataset.headline(details, stats)) is None:
+            if told is None:
+                unused.append(dataset)
+            elif (figures := dataset.headline(details, stats)) is None:
                 rows.append((dataset, told))
             else:
                 cards.append((dataset, told, figures, dataset.describe(details) if details else []))
@@ -28,9 +34,10 @@ def overview(request: Request) -> Response:
             request,
             "overview",
             cards=cards,
-            rows=sorted(rows, key=lambda row: STATES.index(row[1]["state"]) if row[1] else 0),
+            rows=sorted(rows, key=lambda row: STATES.index(row[1]["state"])),
+            unused=unused,
             assets=status["assets"],
             tidied=runs.last(connection, "housekeeping"),
             has_host=is_locked(connection, "host"),
-            alerts=alerts.recent(connection, 8),
+            alerts=paged(request, "alerts", partial(alerts.recent, connection), 6),
         )

@@ -1,10 +1,11 @@
 """An Overture dataset's served release and its contracts, and the search of places."""
 
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from waypost.console import access, resources
+from waypost.console.dataset_page import dataset_page
 from waypost.console.datasets_api import dataset_named
 from waypost.console.rendering import page
 from waypost.errors import BadInputError, RefusedError
@@ -17,7 +18,6 @@ from waypost.store.database import Connection
 
 router = APIRouter()
 
-_CONTRACTS = 24
 Text = Annotated[str, Query(max_length=300)]
 
 
@@ -43,25 +43,20 @@ def overture_contract(request: Request, name: str, generation_id: int) -> Respon
     return _contract_page(request, PREFIX + name, generation_id)
 
 
-def _dataset_page(request: Request, user: access.User, name: str, **search: object) -> Response:
+def _dataset_page(request: Request, user: access.User, name: str, **search: Any) -> Response:
     dataset = cast("Overture", dataset_named(name))
     with resources.with_status() as (connection, status):
         head = generations.head(connection, name).generation
-        published = generations.recently_published(connection, name, _CONTRACTS)
-        return page(
+        return dataset_page(
             request,
+            user,
+            connection,
+            status,
+            dataset,
             "overture",
-            dataset=dataset,
-            head=head,
-            told=status["datasets"].get(name),
             sections=places_sections(dataset.summary(head, is_detailed=True) if head else None, dataset.noun),
-            contracts=[
-                dataset.summary(one) | {"state": "rolled_back" if one.rolled_back_at else one.state}
-                for one in published
-            ],
             progress=dataset.progress(connection),
             storage=dataset.stored_bytes(connection),
-            can_run=access.can_run(user, dataset.dag_id),
             **search,
         )
 
@@ -69,13 +64,12 @@ def _dataset_page(request: Request, user: access.User, name: str, **search: obje
 def _contract_page(request: Request, name: str, generation_id: int) -> Response:
     dataset = cast("Overture", dataset_named(name))
     with resources.reading() as connection:
-        published = generations.recently_published(connection, name, _CONTRACTS)
-    for generation in published:
-        if generation.id == generation_id:
-            sections = places_sections(dataset.summary(generation, is_detailed=True), dataset.noun)
-            contract = Loaded.model_validate(generation.record)
-            return page(request, "contract", dataset=dataset, contract=contract, sections=sections)
-    raise HTTPException(404, f"There is no such contract among the recent ones. {name}.releases has them all.")
+        found = generations.select(connection, "job = %s AND id = %s AND published_at NOTNULL", name, generation_id)
+    if not found:
+        raise HTTPException(404, f"{name} has no such contract. Its page lists those that it has.")
+    sections = places_sections(dataset.summary(found[0], is_detailed=True), dataset.noun)
+    contract = Loaded.model_validate(found[0].record)
+    return page(request, "contract", dataset=dataset, contract=contract, sections=sections)
 
 
 def _search(connection: Connection, words: str, near: str) -> list[dict[str, object]] | str:

@@ -1,6 +1,7 @@
 """The map and list of a dataset's problems, their downloads, and the decisions on them."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -10,16 +11,19 @@ from waypost import datasets
 from waypost.console import access, resources
 from waypost.console.datasets_api import dataset_named
 from waypost.console.files import download
+from waypost.console.paging import paged
 from waypost.console.rendering import page
-from waypost.errors import RefusedError
+from waypost.errors import BadInputError, RefusedError
 from waypost.lifecycle import generations
 from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import Source
+from waypost.osm import remote_control
 from waypost.paths import Home
 from waypost.review import decisions, problem_list
 from waypost.review.problem_files import Format, problems_file
 from waypost.review.problem_list import Filter, Status
 from waypost.review.reviewed import Reviewed
+from waypost.review.surroundings import surroundings
 from waypost.store.blobs import Blobs
 from waypost.store.database import Connection, records
 from waypost.tabular.geojson import read_polygons
@@ -29,6 +33,7 @@ from waypost.tabular.text import Reading, read_text
 router = APIRouter()
 
 _PAGE_ROWS = 50
+_OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet", "osm": "application/x-osm+xml"}
 Text = Annotated[str, Query(max_length=200)]
 Start = Annotated[int, Query(ge=0, le=10**9)]
@@ -39,17 +44,22 @@ def _dataset(request: Request) -> Reviewed:
     return datasets.reviewed(dataset_named(f"match_{feed}" if feed else "stops"))
 
 
+Shown = Annotated[Reviewed, Depends(_dataset)]
+
+
 def _filter(
+    dataset: Shown,
     type: Text = "",
     priority: Literal["", "1", "2", "3"] = "",
     operator: Text = "",
     q: Text = "",
     status: Status | Literal[""] = "",
 ) -> Filter:
+    if type and type not in (known := dataset.browsing.problem_types):
+        raise BadInputError(f"There is no problem type {type}. The types are: {', '.join(known)}.")
     return Filter(type, int(priority) if priority else None, operator, q.strip(), status or "open")
 
 
-Shown = Annotated[Reviewed, Depends(_dataset)]
 Wanted = Annotated[Filter, Depends(_filter)]
 
 
@@ -57,25 +67,47 @@ def _published(connection: Connection, dataset: Reviewed, seen: int | None = Non
     """Entries are numbered within a generation, so a page from an earlier one must not mix with this one."""
     head = generations.head(connection, dataset.name).generation
     if head is None:
-        raise RefusedError("No stops are published yet.")
+        raise RefusedError("No stops are published yet. Start a refresh.")
     if seen not in (None, head.id):
-        raise RefusedError("The stops were refreshed. Reload the page.")
+        raise RefusedError("The stops were refreshed or rolled back since this list was made.")
     return head
 
 
 def _listing(connection: Connection, dataset: Reviewed, wanted: Filter, start: int) -> dict[str, Any]:
     total, rows = problem_list.worst_first(connection, dataset, wanted, _PAGE_ROWS, start)
+    if total and not rows:
+        # Decisions, or a refresh, have shortened the list.
+        return _listing(connection, dataset, wanted, (total - 1) // _PAGE_ROWS * _PAGE_ROWS)
     return {"dataset": dataset, "rows": rows, "total": total, "start": start, "step": _PAGE_ROWS}
 
 
 @router.get("/problems")
-def problems(request: Request, dataset: Shown, wanted: Wanted) -> Response:
+def problems(request: Request, dataset: Shown, wanted: Wanted, start: Start = 0, problem: Text = "") -> Response:
+    """`problem` is the id of the one to open, which stays the same from one generation to the next."""
     with resources.reading() as connection:
         if (head := generations.head(connection, dataset.name).generation) is None:
             return page(request, "problems", dataset=dataset, generation=None)
-        operators = records(connection, dataset.browsing.operators) if dataset.browsing.operators else []
-        values = _listing(connection, dataset, wanted, 0) | {"to_review": decisions.to_review(connection, dataset)}
-    return page(request, "problems", generation=head.id, wanted=wanted, operators=operators, **values)
+        listing = _listing(connection, dataset, wanted, start)
+        sought = Filter(problem_id=problem, status="all")
+        tiles, josm = dataset.config.console.basemap or _OSM_TILES, dataset.config.console.josm
+        return page(
+            request,
+            "problems",
+            may_ask=(tiles, josm),
+            tiles=tiles,
+            generation=head.id,
+            wanted=wanted,
+            problem=problem,
+            opened=problem_list.worst_first(connection, dataset, sought, 1)[1] if problem else [],
+            operators={one["value"]: one["name"] for one in records(connection, dataset.query("operators"))},
+            others=[
+                one
+                for one in datasets.all_in(dataset.config)
+                if isinstance(one, Reviewed) and not one.unconfigured_because
+            ],
+            to_review=decisions.to_review(connection, dataset),
+            **listing,
+        )
 
 
 @router.get("/problems/list")
@@ -93,23 +125,35 @@ def points(dataset: Shown, wanted: Wanted, generation: int | None = None) -> Res
 
 
 @router.get("/problems/entries/{entry}")
-def entry(request: Request, dataset: Shown, user: access.User, entry: int, generation: int | None = None) -> Response:
+def entry(
+    request: Request, dataset: Shown, user: access.User, entry: int, generation: int | None = None, problem: Text = ""
+) -> Response:
+    """All problems of one pair of records. `problem` is the one that the keys decide on."""
     with resources.reading() as connection:
         _published(connection, dataset, generation)
         _, found = problem_list.worst_first(connection, dataset, Filter(entry=entry, status="all"), _PAGE_ROWS)
         if not found:
             raise HTTPException(404, "This entry has no problem.")
-        decided = decisions.about(connection, dataset, found[0]["stop_id"], [one["problem_id"] for one in found])
-    values = {"entry": found[0], "problems": found, "decided": decided, "can_run": access.can_run(user, dataset.dag_id)}
-    return page(request, "problem_entry", dataset=dataset, **values)
+        chosen = next((one for one in found if one["problem_id"] == problem), found[0])
+        return page(
+            request,
+            "problem_entry",
+            dataset=dataset,
+            entry=chosen,
+            problems=found,
+            around=asdict(surroundings(connection, dataset, found)),
+            josm={"open": remote_control.opening(chosen), "add": remote_control.adding(chosen)},
+            decided=decisions.about(connection, dataset, chosen["stop_id"], [one["problem_id"] for one in found]),
+            can_run=access.can_run(user, dataset.dag_id),
+        )
 
 
 @router.get("/problems/decisions")
-def decided(request: Request, dataset: Shown, user: access.User, start: Start = 0) -> Response:
+def decided(request: Request, dataset: Shown, user: access.User) -> Response:
     with resources.reading() as connection:
         found = decisions.listed(connection, dataset, with_undone=True)
-    values = {"decided": found[start : start + _PAGE_ROWS], "total": len(found), "start": start, "step": _PAGE_ROWS}
-    return page(request, "decisions", dataset=dataset, can_run=access.can_run(user, dataset.dag_id), **values)
+    listed = paged(request, "decisions", lambda count: found[:count], _PAGE_ROWS)
+    return page(request, "decisions", dataset=dataset, decided=listed, can_run=access.can_run(user, dataset.dag_id))
 
 
 @router.get("/problems/border")
@@ -124,11 +168,19 @@ def border(dataset: Shown) -> Response:
 
 
 @router.get("/problems.{kind}")
-def as_file(kind: Format, dataset: Shown, wanted: Wanted) -> Response:
+def as_file(
+    kind: Format, dataset: Shown, wanted: Wanted, generation: int | None = None, listed: int | None = None
+) -> Response:
+    """A page says which generation and how many problems it lists, so that the file holds those or is refused."""
     with resources.reading() as connection:
-        served = _published(connection, dataset)
+        served = _published(connection, dataset, generation)
+        if listed is not None and listed != (now := problem_list.count(connection, dataset, wanted)):
+            raise RefusedError(f"Decisions have changed this list from {listed:,} problems to {now:,}.")
         content = problems_file(connection, Home.from_environment(), dataset, served, wanted, kind)
-    return download(content, _MEDIA_TYPES.get(kind, "application/geo+json"), f"problems.{kind}")
+        answer = download(content, _MEDIA_TYPES.get(kind, "application/geo+json"), f"problems.{kind}")
+        if kind == "osm":
+            answer.headers["X-Waypost-Fixes"] = str(problem_list.count(connection, dataset, wanted, with_fix=True))
+    return answer
 
 
 @lru_cache(maxsize=1)

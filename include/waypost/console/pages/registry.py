@@ -1,20 +1,22 @@
-"""Assets, pipelines and their runs."""
+"""The registry, and an asset with its versions."""
 
 from collections import defaultdict
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from waypost import datasets
 from waypost.config import Config
-from waypost.config.wiring import dag_id
 from waypost.console import access, resources
+from waypost.console.paging import paged
 from waypost.console.rendering import page
-from waypost.registry import catalog, pipeline_runs, promoting
+from waypost.registry import catalog, promoting
 from waypost.registry.locations import redact
 
 router = APIRouter()
 
-_ROWS = 30
+Version = Annotated[int | None, Query(ge=1, le=2**62)]
 
 
 @router.get("/registry")
@@ -26,14 +28,17 @@ def registry(request: Request) -> Response:
 
 
 @router.get("/registry/assets/{key:path}")
-def asset(request: Request, key: str, user: access.User) -> Response:
+def asset(request: Request, key: str, user: access.User, version: Version = None) -> Response:
+    """With `version`, the list starts at that one."""
     config = resources.config_or_problem()[0]
     settings = config.wiring.assets.get(key)
     with resources.with_status() as (connection, status):
         state = status["assets"].get(key)
         if not (settings or state):
-            raise HTTPException(404, f"There is no asset {key}.")
-        versions, fetches = catalog.recent_versions(connection, key, _ROWS), catalog.recent_fetches(connection, key, 10)
+            raise HTTPException(404, f"There is no asset {key}. The Registry lists those in waypost.toml.")
+        listed = partial(catalog.recent_versions, connection, key, before=version and version + 1)
+        versions = paged(request, "versions", listed)
+        fetches = paged(request, "fetches", partial(catalog.recent_fetches, connection, key), 10)
     is_pushed = settings is not None and not settings.url and key not in config.wiring.producers
     return page(
         request,
@@ -44,29 +49,13 @@ def asset(request: Request, key: str, user: access.User) -> Response:
         state=state,
         readers=_readers(config)[key],
         versions=versions,
+        sought=version,
         fetches=fetches,
         targets=promoting.targets(config, key)
         if settings and settings.format != "realtime" and access.can_push(user)
         else [],
         can_upload=is_pushed and access.can_push(user),
     )
-
-
-@router.get("/registry/pipelines/{name}")
-def pipeline(request: Request, name: str, user: access.User) -> Response:
-    if name not in resources.config_or_problem()[0].pipelines:
-        raise HTTPException(404, f"There is no pipeline {name}.")
-    with resources.with_status() as (connection, status):
-        return page(
-            request,
-            "pipeline",
-            name=name,
-            dag_id=dag_id(name),
-            state=status["pipelines"][name],
-            told=status["datasets"][dag_id(name)],
-            runs=pipeline_runs.recent(connection, name, _ROWS),
-            can_run=access.can_run(user, dag_id(name)),
-        )
 
 
 def _readers(config: Config) -> dict[str, dict[str, str]]:

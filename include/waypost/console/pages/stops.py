@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from waypost.console import access, resources
-from waypost.console.rendering import page
+from waypost.console.dataset_page import dataset_page
+from waypost.console.datasets_api import dataset_named
 from waypost.console.trends import trends
 from waypost.stats.stops_sections import CHANGES, stops_sections
 
@@ -21,15 +22,15 @@ _TRENDS = {
 def analytics(request: Request, user: access.User) -> Response:
     stats = resources.stats()
     with resources.with_status() as (connection, status):
-        charts = trends(connection, "stops", _TRENDS)
-    return page(
-        request,
-        "stops",
-        head=status["stops"],
-        told=status["datasets"].get("stops"),
-        sections=stops_sections(stats),
-        changes=stats.get("changes"),
-        change_labels=CHANGES,
-        trends=charts,
-        can_run=access.can_run(user, "stops_refresh"),
-    )
+        return dataset_page(
+            request,
+            user,
+            connection,
+            status,
+            dataset_named("stops"),
+            "stops",
+            sections=stops_sections(stats),
+            changes=stats.get("changes"),
+            change_labels=CHANGES,
+            trends=trends(connection, "stops", _TRENDS),
+        )

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from waypost.console import access, resources
+from waypost.console.dataset_page import dataset_page
 from waypost.console.datasets_api import dataset_named
-from waypost.console.rendering import page
 from waypost.timetables.boards import next_departures
 
 router = APIRouter()
@@ -20,5 +20,4 @@ def timetable(
     with resources.with_status() as (connection, status):
         details = status[dataset.name]
         board = next_departures(connection, dataset.name, stop.strip()) if details else None
-    values = {"details": details, "board": board, "stop": stop, "can_run": access.can_run(user, dataset.dag_id)}
-    return page(request, "timetable", dataset=dataset, told=status["datasets"][dataset.name], **values)
+        return dataset_page(request, user, connection, status, dataset, "timetable", board=board, stop=stop)

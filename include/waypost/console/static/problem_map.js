@@ -1,12 +1,16 @@
-// Draws the problems with plotly.js, on WebGL. Without a basemap it asks no other server for anything.
+// Draws the problems with plotly.js, on WebGL. Until the background is on, it asks no other server for anything.
 
 const HAS_WEBGL = Boolean(document.createElement("canvas").getContext("webgl2"));
 const TILE_PIXELS = 512;
+const EQUATOR_METRES = 40_075_017;
+// Plotly takes the map away while no trace has a point.
+const NOWHERE = { lon: [null], lat: [null] };
 
 export class ProblemMap {
   points = {};
   lines = [];
-  ends = [];
+  hasBackground = false;
+  onMove = () => {};
   view = { center: { lon: 0, lat: 0 }, zoom: 1 };
   moves = 0;
   drawn = Promise.resolve();
@@ -33,10 +37,21 @@ export class ProblemMap {
     return this.draw();
   }
 
-  select([official, mapped], goThere) {
-    this.ends = [[...official, this.element.dataset.side], [...mapped, "OSM"]].filter(([lon]) => lon !== null);
-    if (goThere) this.fit(this.ends.map(([lon]) => lon), this.ends.map(([, lat]) => lat));
+  showBackground(isOn) {
+    this.hasBackground = isOn;
     return this.draw();
+  }
+
+  get isReady() {
+    return Boolean(this.engine);
+  }
+
+  project(lon, lat) {
+    return this.engine.project([lon, lat]);
+  }
+
+  metresPerPixel() {
+    return (EQUATOR_METRES * Math.cos((this.engine.getCenter().lat * Math.PI) / 180)) / TILE_PIXELS / 2 ** this.engine.getZoom();
   }
 
   fit(lons, lats) {
@@ -45,8 +60,8 @@ export class ProblemMap {
     const [[west, east], [south, north]] = [range(lons), range(lats)];
     const center = { lon: (west + east) / 2, lat: (south + north) / 2 };
     const tall = (north - south) / Math.cos((center.lat * Math.PI) / 180);
-    const zoomFor = (pixels, degrees) => Math.log2((0.8 * pixels * 360) / TILE_PIXELS / degrees);
-    const zoom = Math.min(17, zoomFor(this.element.clientWidth, east - west), zoomFor(this.element.clientHeight, tall));
+    const zoomFor = (pixels, degrees) => Math.log2((0.65 * pixels * 360) / TILE_PIXELS / degrees);
+    const zoom = Math.min(18, zoomFor(this.element.clientWidth, east - west), zoomFor(this.element.clientHeight, tall));
     this.view = { center, zoom };
     this.moves += 1;
   }
@@ -59,33 +74,32 @@ export class ProblemMap {
 
   traces() {
     const line = (points, more) => ({ lon: points.map(([lon]) => lon), lat: points.map(([, lat]) => lat), ...more });
-    const ink = this.colour("text");
     return [
       line(this.lines, { mode: "lines", hoverinfo: "skip", line: { width: 1, color: this.colour("muted") } }),
-      line(this.ends, {
-        mode: this.ends.length > 1 ? "lines+markers" : "markers",
-        hoverinfo: "text",
-        text: this.ends.map(([, , side]) => side),
-        line: { width: 2, color: ink },
-        marker: { size: 15, color: this.ends.map(([, , side]) => (side === "OSM" ? this.colour("accent") : ink)) },
-      }),
       ...[3, 2, 1].map((priority) => {
         const { lon = [], lat = [], entry = [] } = this.points[priority] ?? {};
         const marker = { size: lon.length > 3000 ? 5 : 8, color: this.colour(`p${priority}`) };
         return { lon, lat, customdata: entry, mode: "markers", hoverinfo: "none", marker };
       }),
-    ].map((trace) => ({ type: "scattermap", visible: trace.lon.length > 0, ...trace }));
+    ].map((trace) => ({ type: "scattermap", ...trace, ...(trace.lon.length ? {} : NOWHERE) }));
   }
 
   style() {
     // A style must have sources, and plotly drops an empty object.
     const style = { version: 8, sources: { none: { type: "geojson", data: { type: "MultiPoint", coordinates: [] } } }, layers: [] };
     style.layers.push({ id: "ground", type: "background", paint: { "background-color": this.colour("ground") } });
-    if (this.element.dataset.basemap) {
-      style.sources.basemap = { type: "raster", tiles: [this.element.dataset.basemap], tileSize: 256, maxzoom: 19 };
+    if (this.hasBackground) {
+      style.sources.basemap = { type: "raster", tiles: [this.element.dataset.tiles], tileSize: 256, maxzoom: 19 };
       style.layers.push({ id: "basemap", type: "raster", source: "basemap" });
     }
     return style;
+  }
+
+  listen() {
+    this.element.on("plotly_click", ({ points: [point] }) => point.customdata && this.onPick(point.customdata));
+    // Plotly has no public way to its MapLibre map, which alone knows where a position is on screen.
+    this.engine = this.element._fullLayout.map._subplot.map;
+    this.engine.on("move", () => this.onMove());
   }
 
   // One drawing at a time: plotly loses traces that change while a style loads.
@@ -97,9 +111,10 @@ export class ProblemMap {
       const layout = { map, uirevision: this.moves, showlegend: false, margin: { t: 0, r: 0, b: 0, l: 0 }, paper_bgcolor: "rgba(0,0,0,0)" };
       await Plotly.react(this.element, this.traces(), layout, { displayModeBar: false, scrollZoom: true }).catch((error) => {
         // The points are drawn all the same.
-        this.onError(this.element.dataset.basemap ? "The basemap could not be loaded." : error.message);
+        this.onError(this.hasBackground ? new Error("The background could not be loaded. Check that this browser reaches its tile server.") : error);
       });
-      if (isFirst) this.element.on("plotly_click", ({ points: [point] }) => point.customdata && this.onPick(point.customdata));
+      if (isFirst) this.listen();
+      this.onMove();
       this.element.dataset.points = Object.values(this.points).reduce((sum, group) => sum + group.entry.length, 0);
     }));
   }

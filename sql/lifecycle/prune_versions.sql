@@ -1,15 +1,19 @@
 -- Age counts from when a version was superseded, so the latest stays, and so does one that a run has just picked.
-WITH needed AS (
-    SELECT jsonb_path_query(slots, '$.*.* ? (@ != null)')::bigint AS id FROM waypost.pipeline_runs
+-- The next version is numbered from the latest, so without it a number would be given twice.
+WITH needed (asset, id) AS (
+    SELECT bound.key, bound.value::bigint
+    FROM waypost.pipeline_runs, jsonb_each(slots) AS slot, jsonb_each_text(slot.value) AS bound
     UNION
-    SELECT jsonb_path_query(outputs, '$.*')::bigint FROM waypost.pipeline_runs
+    SELECT key, value::bigint FROM waypost.pipeline_runs, jsonb_each_text(outputs)
     UNION
-    SELECT jsonb_path_query(plan || record, '$.sources.*.version')::bigint FROM waypost.generations WHERE state <> 'dropped'
+    SELECT source ->> 'asset', (source ->> 'version')::bigint
+    FROM waypost.generations, jsonb_path_query(plan || record, '$.sources.*') AS source
+    WHERE state <> 'dropped'
     UNION
     -- Nobody can fetch a pushed one again.
-    SELECT version FROM waypost.fetches WHERE asset = ANY(%(by_default)s) AND url = %(pushed)s AND version IS NOT NULL
+    SELECT asset, version FROM waypost.fetches WHERE asset = ANY(%(by_default)s) AND url = %(pushed)s AND version IS NOT NULL
     UNION
-    SELECT id FROM waypost.asset_versions WHERE asset = ANY(%(by_default)s) AND created_at < %(since)s
+    SELECT asset, id FROM waypost.asset_versions WHERE asset = ANY(%(by_default)s) AND created_at < %(since)s
 ), oldest_kept AS (
     SELECT asset, max(CASE WHEN superseded_at < now() - make_interval(secs => seconds) THEN id + 1 ELSE id END) AS id
     FROM waypost.asset_versions
@@ -23,13 +27,13 @@ WITH needed AS (
     )
     FROM oldest_kept
     WHERE versions.asset = oldest_kept.asset AND versions.id < oldest_kept.id AND superseded_at IS NULL
-        AND EXISTS (SELECT FROM needed WHERE needed.id = versions.id)
+        AND EXISTS (SELECT FROM needed WHERE (needed.asset, needed.id) = (versions.asset, versions.id))
 ), pruned AS (
     DELETE FROM waypost.asset_versions AS versions
     USING oldest_kept
     WHERE versions.asset = oldest_kept.asset
         AND versions.id < oldest_kept.id
-        AND NOT EXISTS (SELECT FROM needed WHERE needed.id = versions.id)
+        AND NOT EXISTS (SELECT FROM needed WHERE (needed.asset, needed.id) = (versions.asset, versions.id))
     RETURNING digest, facts ? 'header_timestamp' AS is_realtime
 ), noted AS (
     INSERT INTO waypost.unnamed_blobs (digest, is_realtime)

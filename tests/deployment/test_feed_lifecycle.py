@@ -145,7 +145,7 @@ def test_a_rollback_moves_the_zip_the_id_map_and_realtime_and_no_poll_undoes_it(
     meanwhile = datetime.fromisoformat(history[1]["created_at"]) + timedelta(milliseconds=1)
     assert waypost.get("out/all", "--at", meanwhile.isoformat()) == bad[0]
     assert "has no version that is kept from 2020" in waypost("get", "out/all", "--at", "2020-01-01", "-o", "x", code=1)
-    assert "has no version 1" in waypost("get", "out/all", "--version", "1", "-o", "x", code=1)
+    assert "has no version 99" in waypost("get", "out/all", "--version", "99", "-o", "x", code=1)
     assert "always serves its latest" in waypost("rollback", "feed_live", code=1)
 
 

@@ -240,7 +240,7 @@ def test_every_kept_version_can_be_downloaded_by_those_who_are_logged_in(site):
     assert earlier.content == site.up.waypost.get("out/schedule-prod", "--version", str(first["version"]))
     assert site.http("GET", path, "viewer", params={"before": newest["version"]}).json()[-1] == first
     assert [site.http("GET", one).status_code for one in (path, f"{path}/{first['version']}")] == [401, 401]
-    for wrong in (f"{path}/1", f"{path}/{10**30}", "nothing/versions"):
+    for wrong in (f"{path}/0", f"{path}/{10**30}", "nothing/versions"):
         assert site.http("GET", wrong, "viewer").status_code == 404
     assert site.http("GET", "out/schedule-prod/latest?version=1").status_code == 400
 
@@ -248,7 +248,7 @@ def test_every_kept_version_can_be_downloaded_by_those_who_are_logged_in(site):
 def test_each_of_eighty_concurrent_pushes_is_stored(site):
     with ThreadPoolExecutor(80) as pool:
         answers = list(pool.map(lambda nth: site.up.api.push("crowded", b"%d" % nth), range(80)))
-    assert all(answer["new"] for answer in answers)
+    assert sorted(answer["version"] for answer in answers) == list(range(1, 81))
     assert {one["digest"] for one in site.http("GET", "crowded/versions", "viewer").json()} == {
         blake3(b"%d" % nth).hexdigest() for nth in range(80)
     }

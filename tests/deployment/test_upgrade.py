@@ -111,7 +111,8 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
         for version in json.loads(waypost("versions", key, "--json")):
             assert len(waypost.get(key, "--version", str(version["version"]))) == version["size"]
 
-    waypost.push("feed", zipped(edited(FEED, "stops.txt", ",8.", ",9.")))
+    moved = waypost.push("feed", zipped(edited(FEED, "stops.txt", ",8.", ",9.")))
+    assert f"new (version {before['assets']['feed']['version'] + 1})" in moved
     assert "its stops moved" in waypost.held_because("feed_plan")
     waypost.push("feed", change("Second"))
     for name, dag in DAGS.items():
@@ -138,6 +139,10 @@ def test_a_released_home_opens_whole_rolls_back_and_refreshes(
     assert summary.keys() == stats["summary"].keys()
     assert [summary[key] for key in SIZES] == [stats["summary"][key] for key in SIZES]
     waypost.run("housekeeping")
+    for key, held in before["assets"].items():
+        numbers = [version["version"] for version in json.loads(waypost("versions", key, "--json"))]
+        since = len(numbers) - held["versions"]
+        assert numbers[: since + 1] == list(range(held["version"] + since, held["version"] - 1, -1))
     assert waypost("psql", "-U", "reader", "-XAt", "-c", READ) == "t|t|t\n"
 
 

@@ -72,7 +72,7 @@ def test_a_chosen_version_is_promoted_once_with_its_origin(qa):
     for source, target, number, error in (
         ("out/qa", "polled", None, RefusedError),
         ("out/qa", "out/prod", None, RefusedError),
-        ("qa/feed", "prod/feed", tested, NoVersionError),
+        ("qa/feed", "prod/feed", 9, NoVersionError),
         ("names", "prod/feed", None, BadInputError),
     ):
         with pytest.raises(error):

@@ -20,7 +20,7 @@ def test_bytes_are_stored_under_their_hash_and_a_b_a_is_three_versions(fetch, se
     digest = catalog.latest_version(connection, "a").digest
     assert digest == blake3(b"A").hexdigest()
     assert Blobs(home).path(digest).read_bytes() == b"A"
-    assert fetch(server.url + "/f", key="b").version == 4
+    assert fetch(server.url + "/f", key="b").version == 1
 
 
 def test_both_validators_are_sent_and_a_304_keeps_the_servers_description(fetch, server):

@@ -34,32 +34,34 @@ def prune(desk):
     retention.prune_blobs(desk.connection, desk.registry.home, config)
     stored = {digest for shard in SHARDS for digest in desk.registry.blobs.written_at(shard)}
     assert stored == {digest for (digest,) in desk.query("SELECT digest FROM waypost.asset_versions")}
-    return {version for (version,) in desk.query("SELECT id FROM waypost.asset_versions")}
+    return dict(desk.query("SELECT asset, array_agg(id ORDER BY id) FROM waypost.asset_versions GROUP BY asset"))
 
 
 def test_only_old_versions_that_nothing_needs_go_with_their_blobs(desk):
     desk.configure(CONFIG)
-    live, runs = [], []
     for second in range(1, 6):
-        live.append(desk.push("live", realtime(timestamp=second))["version"])
-        runs += [desk.run("p")] if second < 4 else []
-    twin = desk.push("twin", realtime(timestamp=1))["version"]
-    files = [desk.push("file", body)["version"] for body in "AB"]
-    rolling = [desk.push("rolling", body)["version"] for body in "CDE"]
+        desk.push("live", realtime(timestamp=second))
+        if second < 4:
+            desk.run("p")
+    desk.push("twin", realtime(timestamp=1))
+    for key, bodies in (("file", "AB"), ("rolling", "CDEF")):
+        for body in bodies:
+            desk.push(key, body)
     desk.connection.execute(
         "INSERT INTO waypost.generations (job, run_id, state, planned_revision, record)"
         " VALUES ('stops', '', 'published', 0, %s)",
-        (Jsonb({"sources": {"osm": {"version": rolling[0]}}}),),
+        (Jsonb({"sources": {"osm": {"asset": "rolling", "version": 1}}}),),
     )
     orphan = desk.registry.blobs.path("ab" * 32)
     orphan.parent.mkdir(exist_ok=True)
     orphan.write_bytes(b"left by a killed fetch")
-    assert len(prune(desk)) == 5 + 3 + 1 + 2 + 3
+    assert sum(map(len, prune(desk).values())) == 5 + 3 + 1 + 2 + 4
 
     desk.connection.execute("UPDATE waypost.asset_versions SET created_at = created_at - interval '2 days'")
     desk.connection.execute("UPDATE waypost.pipeline_runs SET started_at = started_at - interval '2 days'")
-    fresh = desk.push("live", realtime(timestamp=9))["version"]
-    assert prune(desk) == {live[2], *runs[2].outputs.values(), live[4], fresh, twin, *files, rolling[0], rolling[2]}
+    desk.push("live", realtime(timestamp=9))
+    assert prune(desk) == {"live": [3, 5, 6], "out/p/alerts": [3], "twin": [1], "file": [1, 2], "rolling": [1, 4]}
+    assert desk.push("rolling", "G")["version"] == 5
     assert desk.latest("twin") == realtime(timestamp=1)
 
 

@@ -1,5 +1,6 @@
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -19,6 +20,26 @@ def test_what_counts_as_a_version(desk, versioning, new):
     desk.configure(f"[assets.a]\nversioning = '{versioning}'\n[assets.b]\nversioning = '{versioning}'")
     assert "".join("-+"[desk.push("a", body)["new"]] for body in (A, A, A_AGAIN, B, A)) == new
     assert desk.push("b", A)["new"]
+
+
+def test_each_asset_counts_its_versions_without_a_gap_or_a_duplicate(desk, database, monkeypatch):
+    def push(nth):
+        with (
+            database.connect() as own,
+            registry_on(own, desk.registry.home, desk.registry.config, desk.registry.check) as registry,
+        ):
+            answer = versioning.push(registry, "ab"[nth % 2], [b"%d" % nth])
+        return answer["asset"], answer["version"]
+
+    desk.configure("[assets.a]\n[assets.b]")
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(push, range(24))) == [(key, number) for key in "ab" for number in range(1, 13)]
+    with pytest.raises(BadInputError):
+        desk.push("a", "")
+    with monkeypatch.context() as patched, pytest.raises(AttributeError):
+        patched.delattr(catalog, "record_fetch")
+        desk.push("a", "rolled back")
+    assert desk.push("a", "next")["version"] == 13
 
 
 def test_known_bytes_are_not_parsed_again_and_a_change_of_versioning_makes_no_version(desk, monkeypatch):

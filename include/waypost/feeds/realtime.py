@@ -107,10 +107,7 @@ def _prepare_inputs(
     registry: Registry, connection: Connection, run: PipelineRun, report: dict[str, Any]
 ) -> dict[str, Prepared]:
     config, pipeline = registry.config, registry.config.pipelines[run.pipeline]
-    versions = catalog.get_versions(
-        connection, [version for slot in run.slots for version in run.versions(slot).values()]
-    )
-    held = {version.asset: version for version in versions}
+    held = {version.asset: version for version in catalog.get_versions(connection, run.inputs)}
     schedule, origins = _schedule(registry, connection, [held[key] for key in run.versions("schedule")])
     fleets = config.wiring.fleets(run.pipeline)
     introduced = RealtimeIds(connection, run.pipeline) if len(set(fleets.values())) > 1 else None

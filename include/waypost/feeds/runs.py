@@ -92,7 +92,8 @@ def build(
     )
     served_sources = served.record["sources"].values() if served else ()
     served_feeds = catalog.get_versions(
-        connection, [one["version"] for one in served_sources if one["asset"] in bound or one["fingerprint"]]
+        connection,
+        {one["asset"]: one["version"] for one in served_sources if one["asset"] in bound or one["fingerprint"]},
     )
     built = builder.build(served_feeds)
     files = {output_key(feed.pipeline): built.feed, output_key(feed.pipeline, ID_MAP): built.id_map}
@@ -118,8 +119,7 @@ def build(
 
 
 def _versions_of(connection: Connection, run: PipelineRun) -> dict[str, Version]:
-    ids = {key: version for slot in run.slots for key, version in run.versions(slot).items()}
-    return {key: catalog.get_version(connection, version) for key, version in ids.items()}
+    return {key: catalog.get_version(connection, key, number) for key, number in run.inputs.items()}
 
 
 def _conclude(

@@ -25,7 +25,9 @@ _DAYS_AHEAD = (7, 30)
 def served_timetables(connection: Connection, dataset: Dataset, head: Head) -> list[Version]:
     if not (head.generation and (keys := dataset.timetables)):
         return []
-    sources = [one["version"] for one in head.generation.record["sources"].values() if one["asset"] in keys]
+    sources = {
+        one["asset"]: one["version"] for one in head.generation.record["sources"].values() if one["asset"] in keys
+    }
     outputs = (catalog.latest_version(connection, key) for key in keys if key in dataset.output_assets)
     return [*catalog.get_versions(connection, sources), *filter(None, outputs)]
 
@@ -61,7 +63,8 @@ def dated(connection: Connection, home: Home, config: Config, version: Version) 
     with suppress(RefusedError), open_feed(Blobs(home).intact_path(version.digest, version.asset), reading) as feed:
         facts["service"] = service_days(feed)
     connection.execute(
-        "UPDATE waypost.asset_versions SET facts = facts || %s WHERE id = %s", (Jsonb(facts), version.id)
+        "UPDATE waypost.asset_versions SET facts = facts || %s WHERE (asset, id) = (%s, %s)",
+        (Jsonb(facts), version.asset, version.id),
     )
     return replace(version, facts=version.facts | facts)
 

@@ -1,5 +1,6 @@
 """Assets, versions and fetch records in Postgres."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -20,6 +21,7 @@ Outcome = Literal["new", "unchanged", "not_modified", "invalid", "unreachable"]
 
 @dataclass(frozen=True)
 class Version:
+    # Counts within its asset.
     id: int
     asset: str
     digest: str
@@ -87,19 +89,22 @@ def count_versions(connection: Connection) -> dict[str, int]:
     return dict(connection.execute("SELECT asset, count(*) FROM waypost.asset_versions GROUP BY asset").fetchall())
 
 
-def get_version(connection: Connection, version_id: int) -> Version:
-    found = get_versions(connection, [version_id])
+def get_version(connection: Connection, key: str, number: int) -> Version:
+    found = get_versions(connection, {key: number})
     if not found:
-        raise RefusedError(f"Version {version_id} is no longer kept.")
+        raise RefusedError(f"Version {number} of {key} is no longer kept. Trigger a new run.")
     return found[0]
 
 
-def get_versions(connection: Connection, ids: list[int]) -> list[Version]:
-    return _newest_versions(connection, "id = ANY(%s::bigint[])", ids, len(ids))
+def get_versions(connection: Connection, numbers: Mapping[str, int]) -> list[Version]:
+    """Those that are still kept, in the order given."""
+    wanted = "JOIN unnest(%s::text[], %s::bigint[]) WITH ORDINALITY AS wanted (asset, id, nth) USING (asset, id)"
+    return _select_versions(connection, f"{wanted} ORDER BY nth", list(numbers), list(numbers.values()))
 
 
 def recent_versions(connection: Connection, key: str, count: int, before: int | None = None) -> list[Version]:
-    return _newest_versions(connection, "asset = %s" + (f" AND id < {before:d}" if before else ""), key, count)
+    earlier = f" AND id < {before:d}" if before else ""
+    return _select_versions(connection, f"WHERE asset = %s{earlier} ORDER BY id DESC LIMIT {count:d}", key)
 
 
 def find_version(connection: Connection, key: str, number: int | None = None, at: datetime | None = None) -> Version:
@@ -111,33 +116,35 @@ def find_version(connection: Connection, key: str, number: int | None = None, at
     found, is_outdated = connection.execute(query, {"key": key, "id": number, "at": at}).fetchone() or (0, True)
     if is_outdated:
         which = f" {number}" if number is not None else f" that is kept from {at:%Y-%m-%d %H:%M %z}" if at else ""
-        raise NoVersionError(f"{key} has no version{which}.")
-    return get_version(connection, found)
+        advice = f" `waypost versions {key}` lists those that are kept." if which else ""
+        raise NoVersionError(f"{key} has no version{which}.{advice}")
+    return get_version(connection, key, found)
 
 
-def was_superseded(connection: Connection, version_id: int, by: datetime) -> bool:
+def was_superseded(connection: Connection, key: str, number: int, by: datetime) -> bool:
     """By a version that has since been pruned."""
-    return bool(
-        scalar(connection, "SELECT superseded_at < %s FROM waypost.asset_versions WHERE id = %s", (by, version_id))
-    )
+    query = "SELECT superseded_at < %s FROM waypost.asset_versions WHERE (asset, id) = (%s, %s)"
+    return bool(scalar(connection, query, (by, key, number)))
 
 
 def latest_version(connection: Connection, key: str) -> Version | None:
     return next(iter(recent_versions(connection, key, 1)), None)
 
 
-def _newest_versions(connection: Connection, condition: str, value: object, count: int) -> list[Version]:
-    query = f"SELECT id, asset, digest, size, created_at, facts FROM waypost.asset_versions WHERE {condition}"
+def _select_versions(connection: Connection, clauses: str, *values: object) -> list[Version]:
+    query = f"SELECT id, asset, digest, size, created_at, facts FROM waypost.asset_versions {clauses}"
     with connection.cursor(row_factory=class_row(Version)) as cursor:
-        return cursor.execute(f"{query} ORDER BY id DESC LIMIT {count:d}", (value,)).fetchall()
+        return cursor.execute(query, values).fetchall()
 
 
 def add_version(connection: Connection, key: str, digest: str, size: int, facts: dict[str, Any]) -> int:
+    """Under the asset's lock. The latest version is never pruned, so no number is given twice."""
     query = (
-        "INSERT INTO waypost.asset_versions (asset, digest, size, created_at, facts)"
-        " VALUES (%s, %s, %s, clock_timestamp(), %s) RETURNING id"
+        "INSERT INTO waypost.asset_versions (id, asset, digest, size, created_at, facts)"
+        " SELECT coalesce(max(id), 0) + 1, %(key)s, %(digest)s, %(size)s, clock_timestamp(), %(facts)s"
+        " FROM waypost.asset_versions WHERE asset = %(key)s RETURNING id"
     )
-    return int(scalar(connection, query, (key, digest, size, Jsonb(facts))))
+    return int(scalar(connection, query, {"key": key, "digest": digest, "size": size, "facts": Jsonb(facts)}))
 
 
 def pause(connection: Connection, scope: str, seconds: float) -> None:

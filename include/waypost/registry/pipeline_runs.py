@@ -38,6 +38,10 @@ class PipelineRun:
     def versions(self, slot: str) -> dict[str, int]:
         return {key: version for key, version in self.slots.get(slot, {}).items() if version}
 
+    @property
+    def inputs(self) -> dict[str, int]:
+        return {key: version for slot in self.slots for key, version in self.versions(slot).items()}
+
 
 def read_slots(connection: Connection, config: Config, pipeline: str) -> PipelineRun:
     bindings = config.wiring.bindings[pipeline]
@@ -52,7 +56,7 @@ def read_slots(connection: Connection, config: Config, pipeline: str) -> Pipelin
 def waiting_for(config: Config, run: PipelineRun) -> list[str]:
     """The assets without which the pipeline cannot run: its required ones, and at least one feed."""
     pipeline = config.pipelines[run.pipeline]
-    held = {key for slot in run.slots for key in run.versions(slot)}
+    held = set(run.inputs)
     required = [binding.asset for binding in config.wiring.bindings[run.pipeline] if binding.required]
     feeds = pipeline.realtime_inputs or pipeline.bound("schedule")
     return [key for key in required if key not in held] or ([] if held & set(feeds) else feeds)
@@ -115,7 +119,7 @@ def slot_versions(connection: Connection, config: Config, run: PipelineRun, slot
     """In the order that they are bound. An optional asset with no version is left out."""
     versions = run.versions(slot)
     return [
-        catalog.get_version(connection, versions[key])
+        catalog.get_version(connection, key, versions[key])
         for key in config.pipelines[run.pipeline].bound(slot)
         if key in versions
     ]

@@ -44,7 +44,7 @@ def push(
         # A push counts from its end, so that it overtakes any download that began before then.
         fetch, facts = admit(registry, replace(fetch, started_at=clock.now()), payload, encoding, promoted)
     with registry.connect() as connection:
-        version = catalog.get_version(connection, fetch.version or 0)
+        version = catalog.get_version(connection, key, fetch.version or 0)
     described = {"asset": key, "version": version.id, "new": fetch.outcome == "new", "digest": version.digest}
     told = {name: facts[name] for name in ("matches", "summary") if name in facts}
     return described | {"size": version.size, "warnings": facts.get("warnings", [])} | told

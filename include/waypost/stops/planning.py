@@ -81,9 +81,9 @@ def latest_sources(connection: Connection, config: Config, before: datetime | No
             success
             and success.version
             and attempt
-            and not (before and catalog.was_superseded(connection, success.version, before))
+            and not (before and catalog.was_superseded(connection, key, success.version, before))
         ):
-            version = catalog.get_version(connection, success.version)
+            version = catalog.get_version(connection, key, success.version)
             sources[role] = Source(
                 asset=key,
                 version=success.version,

@@ -5,7 +5,7 @@ SELECT (row_number() OVER (ORDER BY kind, id))::INTEGER AS object, *
 FROM (SELECT *, stop_kind(kind, tags) AS stop_kind FROM osm_elements)
 WHERE stop_kind IS NOT NULL AND lat IS NOT NULL;
 
-SELECT reject('The OSM source has no stop.') WHERE NOT EXISTS (FROM located);
+SELECT reject('The OSM file has no stop. Does it cover the area, with its public transport?') WHERE NOT EXISTS (FROM located);
 
 CREATE TABLE members AS
 FROM osm_members

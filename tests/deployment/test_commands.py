@@ -70,8 +70,8 @@ def test_an_existing_database_through_failure_force_replay_and_rollback(configur
     configured.refresh()
 
     server.answer("/gtfs", Answer(200, b"<html>Log in</html>"))
-    assert "ch/gtfs: The source sent an HTML page" in configured.refresh(code=1)
-    assert "STALE: The source sent an HTML page" in configured("status")
+    assert "ch/gtfs: The file is an HTML page" in configured.refresh(code=1)
+    assert "STALE: The file is an HTML page" in configured("status")
     server.serve("/gtfs", sample_bodies["gtfs"])
     configured.refresh(environment={"PIPELINE_FORCE_FULL_REFRESH": "1"})
     assert configured.outcome() == ("atlas_cached_bootstrap", "forced")

@@ -169,7 +169,7 @@ def test_a_failed_fetch_a_stale_input_and_a_pause_all_show_in_the_output(waypost
     server.answer("/feed", Answer(200, b"<html>Log in</html>"))
     waypost.run("feed_p", code=1)
     state, reason = shown()
-    assert (state, "failed in fetch_inputs. vendor: The source sent an HTML page" in reason) == ("failed", True)
+    assert (state, "failed in fetch_inputs. vendor: The file is an HTML page" in reason) == ("failed", True)
     assert waypost.status()["pipelines"]["p"]["last_run"]["state"] == "failed"
 
     waypost("airflow", "dags", "pause", "feed_p")

@@ -60,7 +60,7 @@ def test_a_run_is_triggered_from_the_page(up):
 def test_bad_input_fails_without_retries_and_clearing_that_task_finishes_the_run(up, sources, sample_bodies):
     published = up.waypost.status()["stops"]["generation"]
     sources.answer("/osm", Answer(200, b'<osm version="0.6"><remark>runtime error: timed out</remark></osm>'))
-    assert "FAILED: ch/osm: Overpass sent partial data" in up.waypost.refresh(code=1)
+    assert "FAILED: ch/osm: The OSM file is partial" in up.waypost.refresh(code=1)
     run = up.runs()[-1]
     assert up.tasks(run)["fetch_osm"]["try_number"] == 1
     assert up.waypost.status()["stops"]["generation"] == published

@@ -27,7 +27,7 @@ def test_older_translations_are_converted_and_one_by_text_keeps_to_its_feed(desk
         ("stops", "it", "Mulino", "b:2", ""),
         ("agency", "it", "Traghetti", "", "Ferries"),
     ]
-    assert "2 rows are converted, and 1 that translate nothing" in " ".join(desk.last("p").report["warnings"])
+    assert "2 rows are converted, and 1 that translates nothing" in " ".join(desk.last("p").report["warnings"])
 
 
 def test_blanket_transfer_fares_cover_their_own_leg_groups(desk):

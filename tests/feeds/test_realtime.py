@@ -95,10 +95,10 @@ def test_the_header_never_falls_and_rises_with_every_change(desk):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "empty body"),
+        (b"", "is empty"),
         (b'{"error": "quota"}', "not a GTFS-Realtime"),
         (realtime(update("1", "T"), 1_700_000_000)[:-2], "cut off"),
-        (b"\x12\x03\x0a\x01x", "lacks header"),
+        (b"\x12\x03\x0a\x01x", "lacks a header"),
         (realtime(timestamp=1_700_000_000_000), "not in seconds"),
     ],
 )

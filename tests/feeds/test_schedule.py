@@ -149,7 +149,7 @@ def test_rows_that_nothing_touches_keep_their_text_or_the_run_names_them(desk):
 def test_a_broken_reference_keeps_the_last_good_feed(desk):
     publish(desk)
     good, broken = desk.latest("out/p"), edited(FULL, "stop_times.txt", "007,3", "8,3")
-    with pytest.raises(BadInputError, match=r"stop_times\.txt: 1 rows have a stop_id .* such as 8"):
+    with pytest.raises(BadInputError, match=r"stop_times\.txt: 1 row has a stop_id .* such as 8"):
         publish(desk, broken)
     assert (desk.latest("out/p"), pipeline_runs.recent(desk.connection, "p")[0].state) == (good, "failed")
     assert desk.query("TABLE waypost.arrivals") == []
@@ -198,7 +198,7 @@ def test_a_users_step_gets_the_tables_and_its_own_slot(desk, home):
     with pytest.raises(RefusedError, match=r"mine\.py:crash failed: ZeroDivisionError"):
         desk.run("p")
     desk.configure(config.replace('shout"]', 'hang"]\nstep_seconds = 1'))
-    with pytest.raises(RefusedError, match=r"mine\.py:hang did not finish within step_seconds"):
+    with pytest.raises(RefusedError, match=r"mine\.py:hang did not finish within `step_seconds`"):
         desk.run("p")
 
 
@@ -217,6 +217,6 @@ def test_real_feeds_come_out_saying_the_same(desk, real_data, name):
 def test_repeated_calls_and_untimed_ends_are_warnings(desk):
     files = edited(FEED, "stop_times.txt", "08:20:00,08:20:00,007,3", ",,007,62\nT1,08:10:00,08:10:00,2,2")
     assert publish(desk, files).report["warnings"] == [
-        "stop_times.txt: 1 rows repeat the trip_id, stop_sequence of another.",
-        "stop_times.txt: 1 trips have no time at their first or last stop.",
+        "stop_times.txt: 1 row repeats the trip_id, stop_sequence of another.",
+        "stop_times.txt: 1 trip has no time at the first or last stop.",
     ]

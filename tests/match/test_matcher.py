@@ -210,7 +210,7 @@ def test_wrong_files_are_named(town, tmp_path):
         archive.writestr("stops.txt", "stop_id,stop_lat,stop_lon\na,0,0\n")
     for files, message in (
         ((osm, feed), "zip"),
-        ((feed, feed), "neither OSM XML nor PBF"),
+        ((feed, feed), "is a zip file, not OSM XML or PBF"),
         ((feed, tmp_path / "cut.xml"), "cut off"),
         ((tmp_path / "unplaced.zip", osm), "no stop with a position"),
     ):

@@ -46,7 +46,7 @@ def test_the_body_of_a_redirect_is_left_unread(fetch, server, length):
 def test_dripping_ends_at_the_deadline(fetch, start):
     with (
         listening(lambda client: client.recv(65536) and drip(client, start)) as port,
-        pytest.raises(UnreachableError, match="longer than max_download_seconds"),
+        pytest.raises(UnreachableError, match="longer than `max_download_seconds`"),
     ):
         fetch(f"http://127.0.0.1:{port}/", max_download_seconds=0.5)
 

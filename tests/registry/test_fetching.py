@@ -98,7 +98,7 @@ def test_passing_failures_are_retried_and_retry_after_is_obeyed(fetch, server):
         (Answer(404), BadInputError, "404 Not Found", 1),
         (Answer(206, b"A"), BadInputError, "206", 1),
         (Answer(304), BadInputError, "304", 1),
-        (Answer(302, headers={"Location": "/f"}), BadInputError, "TooManyRedirects", 11),
+        (Answer(302, headers={"Location": "/f"}), BadInputError, "redirects too often", 11),
         (Answer(200, bytes(2000)), BadInputError, "max_bytes", 1),
         (Answer(200, gzip.compress(bytes(9000)), {"Content-Encoding": "gzip"}), BadInputError, "max_bytes", 1),
         (Answer(503, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), UnreachableError, "503", 1),
@@ -115,7 +115,7 @@ def test_failures_are_recorded_and_make_no_version(fetch, server, connection, an
 
 def test_a_stalled_server_times_out(fetch, server):
     server.routes["/f"] = lambda _: time.sleep(1) or Answer(200, b"late")
-    with pytest.raises(UnreachableError, match="ReadTimeout"):
+    with pytest.raises(UnreachableError, match="did not answer in time"):
         fetch(server.url + "/f", timeout_seconds=0.1)
 
 

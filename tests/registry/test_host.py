@@ -211,7 +211,7 @@ def test_a_dead_vendors_vehicles_go_though_nothing_arrives(site):
 @pytest.mark.parametrize(
     ("trouble", "cause"),
     [
-        ("time.sleep(60)", "did not finish within step_seconds (2)"),
+        ("time.sleep(60)", "did not finish within `step_seconds` (2)"),
         ("os.kill(os.getpid(), 9)", "was killed by signal 9"),
     ],
 )

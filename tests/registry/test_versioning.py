@@ -36,9 +36,10 @@ def test_each_asset_counts_its_versions_without_a_gap_or_a_duplicate(desk, datab
         assert sorted(pool.map(push, range(24))) == [(key, number) for key in "ab" for number in range(1, 13)]
     with pytest.raises(BadInputError):
         desk.push("a", "")
-    with monkeypatch.context() as patched, pytest.raises(AttributeError):
+    with monkeypatch.context() as patched:
         patched.delattr(catalog, "record_fetch")
-        desk.push("a", "rolled back")
+        with pytest.raises(AttributeError):
+            desk.push("a", "rolled back")
     assert desk.push("a", "next")["version"] == 13
 
 

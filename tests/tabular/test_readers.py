@@ -138,7 +138,7 @@ def test_a_faulty_row_is_named_by_its_line(duck, rows_before, row, cause):
 )
 def test_another_encoding_is_read_only_once_it_is_named_and_never_applies_to_utf8(duck, encoding, name):
     text = f"stop_id,stop_name\n1,{name}\n"
-    with pytest.raises(BadInputError, match="asset's encoding"):
+    with pytest.raises(BadInputError, match="asset's `encoding`"):
         read(duck, text.encode(encoding))
     for saved_as in (encoding, "utf-8", "utf-16", "utf-32"):
         assert read(duck, text.encode(saved_as), encoding) == [("1", name, None)]

@@ -41,7 +41,7 @@ def opened_deployment() -> Iterator["Deployment"]:
         with Deployment.from_environment().opened() as deployment:
             yield deployment
     except psycopg.OperationalError as error:
-        raise RefusedError(f"The database is not reachable: {error}") from None
+        raise RefusedError(f"The database is not reachable. Check that it runs, and its connection: {error}") from None
 
 
 def keep_pandas_out() -> None:

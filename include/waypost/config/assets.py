@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from waypost.config.base import AssetKey, Section, resolved
+from waypost.config.base import AssetKey, Section, resolved, written_as
 from waypost.tabular.text import known_encoding
 
 SECRET_PLACEHOLDER = "{secret}"
 
 Format = Literal["gtfs", "realtime", "stop_names", "route_metadata"]
-HeaderName = Annotated[str, Field(pattern=r"^[\w-]+$")]
+HeaderName = Annotated[str, written_as(r"[\w-]+", "a header's name, such as X-Api-Key")]
 
 
 class AssetConfig(Section):
@@ -30,7 +30,9 @@ class AssetConfig(Section):
     connection: str | None = None
     secret_header: HeaderName | None = None
     secret_query: str | None = None
-    headers: dict[HeaderName, Annotated[str, Field(pattern=r"^[ -~]*$")]] = Field(default={}, repr=False)
+    headers: dict[HeaderName, Annotated[str, written_as(r"[ -~]*", "one line of ASCII")]] = Field(
+        default={}, repr=False
+    )
 
     poll_seconds: float | None = Field(default=None, ge=0.1)
     stale_after_seconds: float | None = Field(default=None, gt=0)
@@ -60,11 +62,11 @@ class AssetConfig(Section):
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:
         if self.overpass_query and not self.is_remote:
-            raise ValueError("overpass_query needs the URL of an Overpass server in url")
+            raise ValueError("`overpass_query` needs the URL of an Overpass server in `url`")
         if self.poll_seconds and not self.url:
-            raise ValueError("poll_seconds needs a url")
+            raise ValueError("`poll_seconds` needs a `url`")
         if not self.connection and (self.secret_header or self.secret_query or SECRET_PLACEHOLDER in (self.url or "")):
-            raise ValueError(f"secret_header, secret_query and {SECRET_PLACEHOLDER} need a connection")
+            raise ValueError(f"`secret_header`, `secret_query` and `{SECRET_PLACEHOLDER}` need a `connection`")
         if self.ignore_non_spec and self.versioning != "gtfs":
-            raise ValueError('ignore_non_spec needs versioning = "gtfs"')
+            raise ValueError('`ignore_non_spec` needs `versioning = "gtfs"`')
         return self

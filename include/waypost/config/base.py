@@ -1,11 +1,26 @@
 """What the sections of `waypost.toml` share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError, ValidationInfo
 
-AssetKey = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$", max_length=200)]
+
+def written_as(pattern: str, form: str) -> AfterValidator:
+    """Pydantic's own `pattern` would answer with the regular expression."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {form}")
+        return text
+
+    return AfterValidator(check)
+
+
+AssetKey = Annotated[
+    str, Field(max_length=200), written_as(r"\w[\w.-]*(/\w[\w.-]*)*", "words joined by slashes, such as bus/schedule")
+]
 
 
 class Section(BaseModel):
@@ -18,7 +33,7 @@ def describe_invalid(error: ValidationError) -> str:
     for problem in error.errors():
         if problem["type"] == "default_factory_not_called":
             continue
-        key = ".".join(map(str, problem["loc"]))
+        key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
         causes.append(f"{key}: {message}".removeprefix(": ").replace("Value error, ", ""))
     return "; ".join(causes)

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator, model_validator
 
-from waypost.config.base import AssetKey, Section, resolved
+from waypost.config.base import AssetKey, Section, resolved, written_as
 
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Box = tuple[Longitude, Latitude, Longitude, Latitude]
-Word = Annotated[str, Field(pattern=r"^[a-z_]+$", max_length=40)]
+Word = Annotated[str, Field(max_length=40), written_as(r"[a-z_]+", "small letters and _")]
 
 _OVERTURE_CATALOG = "https://stac.overturemaps.org/catalog.json"
 _OVERTURE_CHANGELOG = "s3://overturemaps-us-west-2/changelog"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from waypost.config.assets import Format
-from waypost.config.base import AssetKey, Section, resolved
+from waypost.config.base import AssetKey, Section, resolved, written_as
 
 FEED_TYPES = ("trip_updates", "vehicle_positions", "alerts")
 # Holds feeds of any type, or of several at once.
@@ -21,7 +21,9 @@ _REMOVABLE = ("route", "stop", "trip", "service")
 _FOR_SCHEDULES = {"id_prefixes", "integrity", "validator_memory_gb", *(f"remove_{kind}s" for kind in _REMOVABLE)}
 VALIDATOR_MEMORY_GB = 4.0
 
-PipelineName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)]
+PipelineName = Annotated[
+    str, Field(max_length=100), written_as(r"[A-Za-z0-9][A-Za-z0-9_-]*", "letters and digits, with - or _ between")
+]
 # TOML makes a number of an id that is written without quotes.
 FeedId = Annotated[str, Field(coerce_numbers_to_str=True)]
 
@@ -62,7 +64,7 @@ class PipelineConfig(Section):
     max_wait_ms: int = Field(default_factory=lambda given: max(1000, 10 * given["debounce_ms"]), ge=0)
     every_seconds: float | None = Field(default=None, ge=0.1)
     public: bool = False
-    steps: list[Annotated[str, Field(pattern=r"^.+:\w+$")]] = []
+    steps: list[Annotated[str, written_as(r".+:\w+", "FILE.py:FUNCTION or MODULE:FUNCTION")]] = []
     step_seconds: float = Field(default_factory=lambda given: _STEP_SECONDS[given["kind"]], gt=0, le=6000)
 
     id_prefixes: dict[AssetKey, Annotated[str, Field(min_length=1)]] = {}
@@ -105,17 +107,17 @@ class PipelineConfig(Section):
         if not self.steps and (unknown := self.slots.keys() - known):
             raise ValueError(f"unknown slot {min(unknown)}: the slots are {', '.join(known)}, and any for your steps")
         if self.max_wait_ms < self.debounce_ms:
-            raise ValueError("max_wait_ms is shorter than debounce_ms")
+            raise ValueError("`max_wait_ms` is shorter than `debounce_ms`")
         if self.kind == "schedule":
             if not self.bound("schedule"):
                 raise ValueError("needs the slot schedule")
             if unbound := self.id_prefixes.keys() - set(self.bound("schedule")):
-                raise ValueError(f"id_prefixes names {min(unbound)}, which is not in the slot schedule")
+                raise ValueError(f"`id_prefixes` names {min(unbound)}, which is not in the slot schedule")
             return self
         if not self.realtime_inputs:
             raise ValueError(f"needs one of the slots {', '.join(FEED_TYPES)} or {MIXED_SLOT}")
         if len(self.bound("schedule")) > 1:
             raise ValueError("takes one schedule: merge several in a schedule pipeline, and bind its output")
         if misplaced := self.model_fields_set & _FOR_SCHEDULES:
-            raise ValueError(f"{min(misplaced)} belongs to a schedule pipeline")
+            raise ValueError(f"`{min(misplaced)}` belongs to a schedule pipeline")
         return self

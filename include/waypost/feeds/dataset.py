@@ -65,7 +65,7 @@ class Pipeline(Dataset):
     def overdue_because(self, connection: Connection, head: Head) -> str | None:
         window = windows.open_windows(connection, self.pipeline).get(self.pipeline)
         late = -window.closes_in(self.config.pipelines[self.pipeline]) if window else 0
-        return f"A run has been due for {late / 60:,.0f} minutes." if late > _LATE_SECONDS else None
+        return f"A run has been due for {clock.lasting(late)}." if late > _LATE_SECONDS else None
 
     @property
     def status_path(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from waypost.feeds.tables import FeedTables
 from waypost.gtfs import spec
 from waypost.gtfs.reader import require_files
 from waypost.store.duck import quoted
+from waypost.words import counted
 
 _EXAMPLES = 5
 
@@ -31,8 +32,8 @@ def _dangling(tables: FeedTables) -> Iterator[str]:
             )[0]
             if count:
                 yield (
-                    f"{mention.table}.txt: {count:,} rows have a {mention.column} that the feed does not define,"
-                    f" such as {', '.join(examples)}."
+                    f"{mention.table}.txt: {counted(count, 'row has', 'rows have')} a {mention.column}"
+                    f" that the feed does not define, such as {', '.join(examples)}."
                 )
 
 
@@ -47,7 +48,7 @@ def _empty_references(tables: FeedTables) -> Iterator[str]:
                 tables.duck.value(f"SELECT count({name}) FROM {tables.name(table)}") if name in columns[table] else 0
             )
             if empty := tables.count(table) - filled:
-                yield f"{table}.txt: {empty:,} rows have no {name}."
+                yield f"{table}.txt: {counted(empty, 'row has', 'rows have')} no {name}."
 
 
 def _timezones(tables: FeedTables) -> Iterator[str]:
@@ -66,9 +67,9 @@ def _repeated_keys(tables: FeedTables) -> Iterator[str]:
             if table == "stop_times":
                 keyed += " AND trip_id IN (SELECT trip_id FROM work.odd_trips WHERE may_repeat)"
             if count := tables.duck.value(f"SELECT count(*) - count(DISTINCT ({listed})) {keyed}"):
-                yield f"{table}.txt: {count:,} rows repeat the {', '.join(key)} of another."
+                yield f"{table}.txt: {counted(count, 'row repeats', 'rows repeat')} the {', '.join(key)} of another."
 
 
 def _untimed_ends(tables: FeedTables) -> Iterator[str]:
     if count := tables.duck.value("SELECT count(*) FROM work.odd_trips WHERE has_untimed_end"):
-        yield f"stop_times.txt: {count:,} trips have no time at their first or last stop."
+        yield f"stop_times.txt: {counted(count, 'trip has', 'trips have')} no time at the first or last stop."

@@ -71,8 +71,8 @@ def assign(duck: Duck, vendors: Sequence[Vendor], joins_zones: bool = True) -> l
     duck.run("feeds/naming/conclude")
     _strand_dangling(duck, [vendor for vendor in vendors if not vendor.is_partial])
     told_of = (
-        "{feed} is new, and {count:,} of its ids were those of {former}, so they are renamed. If it is the same vendor,"
-        ' give its asset formerly = "{former}".'
+        "{feed} is new, and the ids that it shares with {former} ({count:,}) are renamed. If it is the same vendor,"
+        ' give its asset `formerly = "{former}"`.'
     )
     return [Finding("error", "vendor_replaced", told_of.format(**one), one["count"]) for one in replaced]
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from waypost.lifecycle.checks import Finding
 from waypost.lifecycle.profiles import Profile
+from waypost.words import counted
 
 _EXAMPLES = 20
 
@@ -21,5 +22,6 @@ class Notes:
 
     def unmatched(self, source: str, table: str, keys: list[str]) -> None:
         if keys:
-            message = f"{source}: {len(keys):,} ids match nothing in {table}.txt: {', '.join(keys[:_EXAMPLES])}."
+            ids = counted(len(keys), "id matches", "ids match")
+            message = f"{source}: {ids} nothing in {table}.txt: {', '.join(keys[:_EXAMPLES])}."
             self.findings.append(Finding("warning", "unmatched_ids", message, len(keys), keys[:_EXAMPLES]))

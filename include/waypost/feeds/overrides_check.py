@@ -10,6 +10,7 @@ from waypost.gtfs.reader import open_feed
 from waypost.registry import catalog
 from waypost.registry.context import Registry
 from waypost.tabular.text import Reading
+from waypost.words import counted
 
 _REFERENCES = {"parent_station": "stop", "level_id": "level", "agency_id": "agency"}
 _EXAMPLES = 20
@@ -31,7 +32,8 @@ def match_overrides(registry: Registry, pipeline: str, key: str, path: Path, rea
     unmatched = [found for found in overrides.rows if found not in own]
     count, some = len(overrides.rows), ", ".join(unmatched[:_EXAMPLES])
     told = {"pipeline": pipeline, "matched": count - len(unmatched), "of": count, "unmatched": unmatched[:_EXAMPLES]}
-    summary = f"{told['matched']:,} of {count:,} ids match in {pipeline}.{f' Not found: {some}.' * bool(some)}"
+    ids = counted(count, "id matches", "ids match")
+    summary = f"{told['matched']:,} of {ids} in {pipeline}.{f' Not found: {some}.' * bool(some)}"
     return {"matches": [told], "summary": [summary]}
 
 

@@ -75,7 +75,7 @@ class _Worker:
             code = self.process.returncode or 0
             how = f"was killed by signal {-code}" if code < 0 else f"ended its process with code {code}"
             raise RefusedError(f"The step {step} {how}.") from None
-        raise RefusedError(f"The step {step} did not finish within step_seconds ({job['seconds']:g}).")
+        raise RefusedError(f"The step {step} did not finish within `step_seconds` ({job['seconds']:g}).")
 
     def end(self) -> None:
         self.socket.close()

@@ -14,6 +14,7 @@ from waypost.gtfs.writer import Member
 from waypost.paths import sql_file
 from waypost.store.duck import Duck, literal, quoted
 from waypost.tabular.csv_reader import SURPLUS
+from waypost.words import counted
 
 
 @dataclass(eq=False)
@@ -204,7 +205,8 @@ class FeedTables:
         if count := self.duck.value(f"SELECT count(*) {long}"):
             first = ",".join(cell or "" for cell in self.duck.execute(f"{long} LIMIT 1")[0])
             self.long_rows[stem] = (
-                f"{name}: {count:,} rows have more values than the header has columns, such as {first[:80]!r}."
+                f"{name}: {counted(count, 'row has', 'rows have')} more values than the header has columns,"
+                f" such as {first[:80]!r}."
             )
         self.drop_column(stem, SURPLUS)
         header, reader = table.reader.header, table.reader

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from waypost.feeds.tables import FeedTables
 from waypost.gtfs import spec
 from waypost.store.duck import literal
+from waypost.words import counted
 
 _TABLES = ("agency", "stops", "routes", "trips", "stop_times", "pathways", "levels", "attributions", "feed_info")
 _TEXT = re.compile(r".*(name|desc|url|headsign|phone|email|signposted_as|platform_code|stop_code)")
@@ -28,8 +29,8 @@ def modernise(tables: FeedTables) -> str | None:
         f' FROM {old} JOIN ({places}) AS place USING (trans_id) ORDER BY "#row", 1, 2',
     )
     return (
-        f"translations.txt has the older layout: {before - unused:,} rows are converted,"
-        f" and {unused:,} that translate nothing are left out."
+        f"translations.txt has the older layout: {counted(before - unused, 'row is', 'rows are')} converted,"
+        f" and {counted(unused, 'that translates nothing is', 'that translate nothing are')} left out."
     )
 
 

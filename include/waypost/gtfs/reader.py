@@ -1,7 +1,6 @@
 """The one GTFS reader: finds a feed's files in its zip, and reads its tables."""
 
 import codecs
-import json
 import re
 import shutil
 import tempfile
@@ -24,6 +23,7 @@ from waypost.gtfs.writer import Member
 from waypost.tabular.archive import Archive, data_members, member_path, open_archive
 from waypost.tabular.csv_header import find_header
 from waypost.tabular.csv_reader import SURPLUS, CsvReader
+from waypost.tabular.geojson import features_of, parse_geojson
 from waypost.tabular.text import PLAINLY, Reading, utf8_chunks
 
 MAX_LOCATIONS_BYTES = 256 * 2**20
@@ -97,14 +97,8 @@ class Feed:
         if self.files[spec.LOCATIONS].file_size > MAX_LOCATIONS_BYTES:
             raise BadInputError(f"{label} is larger than {MAX_LOCATIONS_BYTES:,} bytes.")
         with self.open(spec.LOCATIONS) as stream:
-            try:
-                document = json.loads(b"".join(utf8_chunks(stream, label, self.reading)), parse_float=parse_float)
-            except (ValueError, RecursionError) as error:
-                raise BadInputError(f"{label} is not JSON: {error}.") from None
-        features = document.get("features") if isinstance(document, dict) else None
-        if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
-            raise BadInputError(f"{label} is not a collection of features.")
-        return dict(document)
+            document = parse_geojson(b"".join(utf8_chunks(stream, label, self.reading)).decode(), label, parse_float)
+        return document | {"features": features_of(document, label)}
 
     def digest(self, name: str) -> str:
         hasher = blake3()
@@ -163,7 +157,7 @@ def open_feed(path: Path, reading: Reading = PLAINLY) -> Iterator[Feed]:
 def require_files(present: Collection[str], groups: Collection[tuple[str, ...]] = spec.CORE_FILES) -> None:
     """One file of each group."""
     if absent := spec.missing_files(present, groups):
-        raise BadInputError(f"The GTFS feed lacks {', '.join(absent)}.")
+        raise BadInputError(f"The GTFS feed lacks {', '.join(absent)}. Use a whole feed.")
 
 
 def _files(members: list[zipfile.ZipInfo], chosen: PurePosixPath | None) -> dict[str, zipfile.ZipInfo]:
@@ -172,10 +166,11 @@ def _files(members: list[zipfile.ZipInfo], chosen: PurePosixPath | None) -> dict
     roots = sorted(folder for folder in folders if not folders & set(folder.parents))
     if len(roots) > 1:
         listed = ", ".join(map(str, roots[:5]))
-        raise BadInputError(f"The zip holds more than one GTFS feed: {listed}. Name one as the asset's feed_path.")
+        raise BadInputError(f"The zip holds more than one GTFS feed: {listed}. Name one as the asset's `feed_path`.")
     if not roots:
         inner = ", ".join([str(path) for path in paths if path.suffix.lower() == ".zip"][:5])
-        hint = f" Name the right inner zip as the asset's feed_path: {inner}." if inner else ""
+        hint = " Check the asset's `feed_path`." if chosen else " Is it the right file?"
+        hint = f" Unpack it, or name the right inner zip as the asset's `feed_path`: {inner}." if inner else hint
         raise BadInputError(f"The zip holds no GTFS files{f' in {chosen}' if chosen else ''}.{hint}")
     files: dict[str, zipfile.ZipInfo] = {}
     for path, member in zip(paths, members, strict=True):
@@ -187,7 +182,7 @@ def _files(members: list[zipfile.ZipInfo], chosen: PurePosixPath | None) -> dict
         else:
             name = f"{OUTSIDE}{path.relative_to(path.anchor)}"
         if name in files:
-            raise BadInputError(f"The GTFS feed has {name} more than once.")
+            raise BadInputError(f"The GTFS feed has {name} more than once. Keep one.")
         files[name] = member
     return files
 

@@ -6,6 +6,7 @@ from google.protobuf.message import DecodeError
 from google.transit.gtfs_realtime_pb2 import FeedHeader, FeedMessage
 
 from waypost.errors import BadInputError
+from waypost.tabular.mistakes import kind_of, mistaken
 
 # Validators flag a header that is more than a minute ahead.
 MAX_SECONDS_AHEAD = 30
@@ -18,14 +19,21 @@ def parse_message(content: bytes) -> FeedMessage:
     try:
         message = FeedMessage.FromString(content)
     except (DecodeError, UnicodeDecodeError):
-        raise BadInputError("The feed is not a GTFS-Realtime protobuf, or is cut off.") from None
+        if kind_of(content):
+            raise mistaken("The feed", "a GTFS-Realtime protobuf", content) from None
+        raise BadInputError("The feed is not a GTFS-Realtime protobuf, or is cut off. Use the binary form.") from None
     if not message.HasField("header"):
-        raise BadInputError("The GTFS-Realtime feed lacks header.")
+        raise BadInputError("The GTFS-Realtime feed lacks a header. Is it the right file?")
     require_complete(message.header, "The GTFS-Realtime header")
     if message.header.incrementality != FeedHeader.FULL_DATASET:
-        raise BadInputError("The GTFS-Realtime feed is DIFFERENTIAL, which the spec leaves undefined.")
+        raise BadInputError(
+            "The GTFS-Realtime feed is DIFFERENTIAL, which the spec leaves undefined. Use a FULL_DATASET one."
+        )
     if message.header.timestamp > _MAX_TIMESTAMP:
-        raise BadInputError(f"The GTFS-Realtime header's timestamp, {message.header.timestamp}, is not in seconds.")
+        raise BadInputError(
+            f"The GTFS-Realtime header's timestamp, {message.header.timestamp}, is not in seconds."
+            " Ask its vendor to correct that."
+        )
     return message
 
 

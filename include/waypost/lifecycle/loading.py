@@ -54,5 +54,5 @@ def _load_file(draft: Draft, layout: Layout, name: str, file: Path, connection: 
             connection, layout, name, draft.id, copying(source.iter_batches(_BATCH_ROWS, use_threads=False))
         )
         if rows != source.metadata.num_rows:
-            raise RefusedError(f"{name}: Postgres took {rows} of {source.metadata.num_rows} rows.")
+            raise RefusedError(f"{name}: Postgres took {rows} of {source.metadata.num_rows} rows. Clear this task.")
     return {"rows": rows}

@@ -83,7 +83,9 @@ def attach(connection: Connection, layout: Layout, generation: Generation, label
 
 def serve(connection: Connection, layout: Layout, generation_id: int) -> None:
     if lost := missing(connection, layout, generation_id):
-        raise RefusedError(f"Generation {generation_id} has lost {', '.join(lost)}, so it cannot be served.")
+        raise RefusedError(
+            f"Generation {generation_id} has lost {', '.join(lost)}, so it cannot be served. Trigger a new run."
+        )
     statement = "UPDATE {0} SET serving = (generation = {1}) WHERE generation = {1} OR (serving AND generation > {1})"
     connection.execute(sql.SQL(statement).format(layout.parent(POINTER), generation_id))
 

@@ -169,7 +169,9 @@ class PrivatePostgres:
             major = int((self.home.postgres / "data/PG_VERSION").read_text())
             installed = [found for found in installed if found.major == major]
             if not installed:
-                raise RefusedError(f"{self.home.postgres} was made by PostgreSQL {major}, which is not installed.")
+                raise RefusedError(
+                    f"{self.home.postgres} was made by PostgreSQL {major}, which is not installed. Install it."
+                )
         if not installed:
             raise RefusedError("PostgreSQL is not installed. Run `make setup`, or install it with PostGIS.")
         return max(installed, key=lambda found: (found.has_postgis, found.major)).bin / name

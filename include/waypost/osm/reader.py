@@ -13,9 +13,12 @@ from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 from waypost.errors import BadInputError
 from waypost.store.digests import chunks_of
 from waypost.store.duck import Duck
+from waypost.tabular.mistakes import mistaken
 
 _REMARK = re.compile(rb"<remark>([^<]*runtime error[^<]*)")
 _CENTRE = re.compile(rb"<center ([^<>]*)/>((?:\s*<(?:nd|member) [^<]*)*)")
+# What is of use in libosmium's messages: the line, or the value.
+_PLACE = re.compile(r"line \d+|'.{1,40}'")
 _MAX_XML_ELEMENT_BYTES = 16 * 2**20
 
 
@@ -64,7 +67,7 @@ def readable(path: Path, scratch: Path) -> osmium.io.File:
     if b"OSMHeader" in start[:32]:
         return osmium.io.File(path, "pbf")
     if b"<osm" not in start:
-        raise BadInputError("The OSM source is neither OSM XML nor PBF.")
+        raise mistaken("The OSM file", "OSM XML or PBF", start)
     rewritten = scratch / "source.osm"
     _rewrite_overpass_xml(path, rewritten)
     return osmium.io.File(rewritten, "osm")
@@ -83,7 +86,7 @@ def _rewrite_overpass_xml(path: Path, target: Path) -> None:
                 raise BadInputError(f"The OSM XML has an element longer than {_MAX_XML_ELEMENT_BYTES:,} bytes.")
             if remark := _REMARK.search(whole):
                 said = " ".join(remark[1].decode(errors="replace").split())[:300]
-                raise BadInputError(f"Overpass sent partial data, with the remark: {said}")
+                raise BadInputError(f"The OSM file is partial, so run its query again. Overpass remarked: {said}")
             stream.write(_CENTRE.sub(_centre_as_tag, whole))
 
 
@@ -101,4 +104,8 @@ def _write_opl(source: osmium.io.File, target: Path, kinds: osm_entity_bits, fil
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         if "Write failed" in str(error):
             raise OSError(str(error)) from None
-        raise BadInputError(f"The OSM source is cut off or damaged: {error}") from None
+        if "entities" in str(error):
+            raise BadInputError("The OSM file declares XML entities, which are not read. Export it again.") from None
+        place = _PLACE.search(str(error))
+        where = f" at {place[0]}" if place else ""
+        raise BadInputError(f"The OSM file is cut off or damaged{where}. Get a whole copy.") from None

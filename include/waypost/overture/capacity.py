@@ -42,7 +42,8 @@ def require_capacity(connection: Connection, home: Home, config: OvertureConfig,
         if needed + config.reserve_bytes > available:
             raise RefusedError(
                 f"Not enough {what}: {needed + config.reserve_bytes:,} bytes are needed"
-                f" ({config.reserve_bytes:,} of them as reserve_bytes), and {max(available, 0):,} are available."
+                f" ({config.reserve_bytes:,} of them as `reserve_bytes`), and {max(available, 0):,} are available."
+                " Make room, or choose a smaller `area`."
             )
 
     require(f"work space in {home.root}", need.work, shutil.disk_usage(home.work).free)

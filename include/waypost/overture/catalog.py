@@ -33,7 +33,7 @@ def list_releases(catalog: str) -> dict[str, str]:
         if is_release(name):
             found[name] = child
     if not found:
-        raise BadInputError(f"{redact(catalog)} lists no release.")
+        raise BadInputError(f"{redact(catalog)} lists no release. Check `catalog`.")
     return dict(sorted(found.items(), key=lambda release: release_order(release[0])))
 
 
@@ -48,10 +48,14 @@ def read_release(location: str, area: Area, theme: str, kind: str) -> Release:
         files = {item_location: _file(item_location, item) for item_location, item in items.items()}
         wanted = [files[at] for at, item in items.items() if not item.get("bbox") or area.overlaps(_flat(item["bbox"]))]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise BadInputError(f"An item of {redact(collection_location)} is malformed ({error!r}).") from None
+        raise BadInputError(
+            f"An item of {redact(collection_location)} is malformed: it needs a link to its file, and a valid box."
+        ) from error
     declared, listed = collection.get("partition:file_count"), len(files)
     if declared is not None and declared != listed:
-        raise BadInputError(f"{redact(collection_location)} lists {listed} of its {declared} files.")
+        raise BadInputError(
+            f"{redact(collection_location)} lists {listed} of its {declared} files. It may still be being published."
+        )
     version = release.get("schema:version")
     return Release(str(version) if version else None, sorted(wanted, key=lambda file: file.location))
 
@@ -76,7 +80,7 @@ def _document(location: str) -> Document:
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict):
-        raise BadInputError(f"{redact(location)} is not a STAC document.")
+        raise BadInputError(f"{redact(location)} is not a STAC document. Check `catalog`.")
     return document
 
 
@@ -94,7 +98,7 @@ def _child(location: str, document: Document, wanted: str) -> tuple[str, Documen
     for child in sorted(_links(location, document, "child"), key=lambda child: _folder(child) != wanted):
         if (found := _document(child)).get("id") == wanted:
             return child, found
-    raise BadInputError(f"{redact(location)} has no theme or type {wanted}.")
+    raise BadInputError(f"{redact(location)} has no theme or type {wanted}. Check `theme` and `type`.")
 
 
 def _flat(box: list[float]) -> list[float]:

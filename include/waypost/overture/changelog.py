@@ -19,6 +19,7 @@ from waypost.store.artifacts import Artifact, Artifacts, Facts
 from waypost.store.bulk import in_parallel
 from waypost.store.digests import fingerprint
 from waypost.store.duck import Duck
+from waypost.words import counted
 
 _KINDS = ("added", "removed", "data_changed", "unchanged")
 # Takedowns leave a few ids that the next changelog still knows, or knows no longer.
@@ -107,6 +108,6 @@ def _require_held_base(facts: Facts, predecessor: Loaded) -> None:
     ):
         raise NeedsSnapshotError(
             "missing_predecessor",
-            f"The changelog does not start from {predecessor.release}: it adds {facts['added_but_held']:,} ids that"
-            f" are held, and keeps or removes {facts['kept_but_unknown']:,} that are not.",
+            f"The changelog does not start from {predecessor.release}: it adds {counted(facts['added_but_held'], 'id')}"
+            f" already held, and keeps or removes {facts['kept_but_unknown']:,} not held.",
         )

@@ -21,6 +21,7 @@ from waypost.paths import Home, sql_file
 from waypost.stats.values import shown
 from waypost.store.database import Connection, scalar
 from waypost.store.layout import Layout, exists
+from waypost.words import counted
 
 PREFIX = "overture_"
 # The world lost 7 % of its places in its worst month, and a country about an eighth when a provider withdrew.
@@ -132,7 +133,7 @@ class Overture(Dataset):
         why = f" ({details['fallback_reason']})" if details["fallback_reason"] else ""
         counts = [f"{details[name]:,} {name}" for name in ("added", "changed", "removed") if details[name] is not None]
         return [
-            f"Release {details['release']}, {details['lag_days']} days old",
+            f"Release {details['release']}, {counted(details['lag_days'], 'day')} old",
             f"{details['mode']}{why}: {details['explanation']}",
             ", ".join([f"{details['row_count']:,} {self.noun}", *counts]),
         ]

@@ -20,6 +20,7 @@ from waypost.paths import sql_file
 from waypost.store.bulk import in_parallel, stage_keys, tune_for_bulk_work
 from waypost.store.duck import MAX_THREADS, Duck, duck_session, literal
 from waypost.store.layout import Column
+from waypost.words import counted
 
 # In a real month about one row in a thousand crosses a small area's edge, and two in the world are taken down.
 _REPAIRABLE_ROWS, _REPAIRABLE_SHARE = 20, 0.02
@@ -72,7 +73,9 @@ def _outdated_rows(load: Load, before: Loaded, duck: Duck) -> Path:
 
 def _compare(load: Load, loaded: Loaded, duck: Duck) -> None:
     if repeated := duck.value(sql_file("overture/repeated_id")):
-        raise BadInputError(f"The release {load.plan.release} has the id {repeated} more than once.")
+        raise BadInputError(
+            f"The release {load.plan.release} has the id {repeated} more than once. Do its files overlap?"
+        )
     loaded.counts = _count_changes(load, loaded, duck)
 
 
@@ -101,7 +104,8 @@ def _count_changes(load: Load, plan: Loaded, duck: Duck) -> Counts:
         skipped_patch = patch > (held_patch + 1 if day == held_day else 0)
         raise NeedsSnapshotError(
             "missing_predecessor" if skipped_patch else "reconciliation_failed",
-            f"{counts['unexplained']:,} rows differ from {predecessor.release} without the changelog saying so.",
+            f"{counted(counts['unexplained'], 'row differs', 'rows differ')} from {predecessor.release}"
+            " without the changelog saying so.",
         )
     return Counts(**counts)
 

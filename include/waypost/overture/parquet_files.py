@@ -30,8 +30,8 @@ _DECODING_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, Unico
 
 
 class DamagedError(BadInputError):
-    def __init__(self, file: File, cause: object) -> None:
-        super().__init__(f"The file {file.name} is damaged: {str(cause).strip().partition(chr(10))[0][:200]}")
+    def __init__(self, file: File, cause: str) -> None:
+        super().__init__(f"The file {file.name} is damaged: {cause}. Get a whole copy.")
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,19 @@ class OpenFile:
         try:
             source = RangedFile(file.location)
             if file.size is not None and source.size != file.size:
-                raise DamagedError(file, f"it has {source.size:,} bytes, and should have {file.size:,}.")
+                raise DamagedError(file, f"it has {source.size:,} bytes, and should have {file.size:,}")
             metadata = pq.read_metadata(source)
             options = {"pre_buffer": True, "page_checksum_verification": True, "read_dictionary": _repeating(metadata)}
             parquet = pq.ParquetFile(source, metadata=metadata, **options)
             crs = foreign_crs(metadata)
         except MissingError:
-            raise MissingError(f"The file {file.name} is gone. Releases expire after about 60 days.") from None
+            raise MissingError(
+                f"The file {file.name} is gone. Overture's own releases expire after about 60 days."
+            ) from None
         except _DECODING_ERRORS as error:
-            raise DamagedError(file, error) from None
+            raise DamagedError(file, "it is cut off, or is not Parquet") from error
         if file.rows is not None and parquet.metadata.num_rows != file.rows:
-            raise DamagedError(file, f"it has {parquet.metadata.num_rows:,} rows, and the catalog says {file.rows:,}.")
+            raise DamagedError(file, f"it has {parquet.metadata.num_rows:,} rows, and the catalog says {file.rows:,}")
         return cls(file, source, parquet, crs)
 
     def row_groups_in(self, area: Area) -> dict[int, int]:
@@ -97,9 +99,9 @@ class OpenFile:
                     seen += len(batch)
                     yield in_degrees(batch, self.crs) if self.crs and "geometry" in columns else batch
             except _DECODING_ERRORS as error:
-                raise DamagedError(self.file, error) from None
+                raise DamagedError(self.file, "some of its rows cannot be decoded") from error
             if seen != group.num_rows:
-                raise DamagedError(self.file, "it has fewer rows than its footer says.")
+                raise DamagedError(self.file, "it has fewer rows than its footer says")
 
 
 def _repeating(metadata: pq.FileMetaData) -> list[str]:

@@ -17,7 +17,7 @@ def find_files(patterns: Sequence[str]) -> list[File]:
         matches = [Path(pattern)] if Path(pattern).exists() else Path("/").glob(pattern.lstrip("/"))
         files = [file for one in matches for file in (_parquet_below(one) if one.is_dir() else [one])]
         if not files:
-            raise RefusedError(f"No Parquet file is at {pattern}.")
+            raise RefusedError(f"No Parquet file is at {pattern}. Check `files`.")
         found.update(file.resolve() for file in files)
     return [File(str(file), size=file.stat().st_size) for file in sorted(found)]
 

@@ -23,7 +23,7 @@ def read_inside(
         try:
             located = locate(batch, area, form.has_points)
         except ValueError as error:
-            raise DamagedError(opened.file, f"its geometry is not WKB ({error}).") from None
+            raise DamagedError(opened.file, "its geometry is not WKB") from error
         inside = pc.and_(located.inside, batch["id"].is_valid())
         if "type" in needed:
             inside = pc.and_(inside, pc.equal(batch["type"].cast(pa.string()), form.type).fill_null(True))

@@ -77,7 +77,9 @@ def require_type(opened: OpenFile, row_group: int, kind: str) -> None:
         shapes = shapely.from_wkb(getattr(wkb, "storage", wkb).to_pylist(), on_invalid="ignore")
         found = set(shapely.get_dimensions(shapes).tolist()) - {-1}
         if (abs(shapely.get_coordinates(shapes)) > (360, 90)).any():
-            raise BadInputError(f"The coordinates of {opened.file.name} are not WGS 84 degrees.")
+            raise BadInputError(
+                f"The coordinates of {opened.file.name} are not WGS 84 degrees. Export it in EPSG:4326."
+            )
         if found and kind in DIMENSIONS and "type" not in names and DIMENSIONS[kind] not in found:
             raise BadInputError(
                 f"{opened.file.name} holds {_GEOMETRIES[max(found)]}, and the type {kind} has"

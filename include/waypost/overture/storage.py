@@ -146,12 +146,14 @@ def _explained(location: str) -> Iterator[None]:
     except FileNotFoundError:
         raise MissingError(f"{redact(location)} does not exist.") from None
     except NotSupportedError:
-        raise BadInputError(f"The server of {redact(location)} does not answer range requests.") from None
+        raise BadInputError(
+            f"The server of {redact(location)} does not answer range requests. Download the files, and set `files`."
+        ) from None
     except (BaseError, OSError) as error:
         status = re.search(r"status(?: code)?: (\d{3})", str(error))
         if status and status[1] == "416":
             raise BadInputError(f"{redact(location)} is empty or has shrunk.") from None
-        cause = f"status {status[1]}" if status else type(error).__name__
+        cause = f"status {status[1]}" if status else getattr(error, "strerror", None) or "no answer"
         raise UnreachableError(f"{redact(location)} could not be read ({cause}).") from None
 
 

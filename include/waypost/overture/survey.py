@@ -53,7 +53,7 @@ def survey(
         )
     if len(partitions) > _MAX_PARTITIONS:
         raise RefusedError(
-            f"The area makes {len(partitions)} partitions, of at most {_MAX_PARTITIONS}. Raise partition_rows."
+            f"The area makes {len(partitions)} partitions, of at most {_MAX_PARTITIONS}. Raise `partition_rows`."
         )
     present = dict.fromkeys(name for one in footers for name in one.schema.names)
     if unknown := [name for name in config.columns or () if name not in present and name not in dict(declared or ())]:

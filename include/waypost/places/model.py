@@ -67,6 +67,8 @@ def _file(name: str, file: str) -> str:
     try:
         return hf_hub_download(name, file)
     except errors.LocalEntryNotFoundError:
-        raise UnreachableError(f"The model {name} cannot be downloaded from Hugging Face.") from None
+        raise UnreachableError(
+            f"The model {name} cannot be downloaded from Hugging Face. Try later, or name a folder as `embeddings`."
+        ) from None
     except (errors.HfHubHTTPError, errors.HFValidationError):
-        raise RefusedError(f"Hugging Face has no model {name} with the file {file}.") from None
+        raise RefusedError(f"Hugging Face has no model {name} with the file {file}. Check `embeddings`.") from None

@@ -30,7 +30,9 @@ def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:
         duck.run("places/derived/osm_features", keys=list(_KEYS), most_extent=_MOST_EXTENT_METRES)
         count = duck.count("osm_profiles")
         if not count:
-            raise BadInputError(f"The OSM source has no named feature with one of the keys {', '.join(_KEYS)}.")
+            raise BadInputError(
+                f"The OSM file has no named feature with one of the keys {', '.join(_KEYS)}. Use a whole extract."
+            )
         make_records(duck, "osm_records", "osm_profiles")
         duck.run("places/derived/link_levels")
         duck.run("places/derived/link_index")

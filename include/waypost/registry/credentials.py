@@ -38,7 +38,7 @@ class Signer:
         self._headers = {**asset.headers, **credentials.headers}
         is_placed = bool(asset.secret_header or asset.secret_query) or SECRET_PLACEHOLDER in url
         if asset.connection and not self._secret and (is_placed or not (credentials.login or credentials.headers)):
-            raise RefusedError(f"The connection {asset.connection} has no password to send.")
+            raise RefusedError(f"The connection {asset.connection} has no password to send. Put the secret there.")
         if asset.secret_header:
             self._headers[asset.secret_header] = self._secret
         elif credentials.login and not is_placed:
@@ -47,7 +47,10 @@ class Signer:
         elif self._secret and not is_placed:
             self._headers["Authorization"] = f"Bearer {self._secret}"
         if not all(text.isascii() and text.isprintable() for header in self._headers.items() for text in header):
-            raise RefusedError(f"The connection {asset.connection} holds characters that no header can carry.")
+            raise RefusedError(
+                f"The connection {asset.connection} holds characters that no header can carry."
+                " Look for a line break or an accent."
+            )
 
     def __call__(self, request: httpx.Request) -> None:
         if _origin(request.url) == self._origin:

@@ -18,7 +18,7 @@ from waypost.config import AssetConfig
 from waypost.errors import BadInputError, BusyError, MissingError, TooLargeError, UnreachableError
 from waypost.registry import overpass
 from waypost.registry.catalog import Response
-from waypost.registry.http_client import Client
+from waypost.registry.http_client import Client, failure_in_words
 from waypost.registry.locations import redact
 from waypost.store.digests import Payload, spool
 
@@ -68,12 +68,15 @@ def _attempt(client: Client, url: str, asset: AssetConfig, held: Response | None
                     raise BusyError(f"{redact(url)} is busy: {complaint}", overpass.PAUSE_SECONDS)
                 return Download(replace(response, content_length=payload.size), payload)
     except TimeoutError:
-        raise UnreachableError(f"{redact(url)} took longer than max_download_seconds.") from None
-    # httpx's messages can quote the URL, so only the kind of failure is passed on.
+        raise UnreachableError(
+            f"{redact(url)} took longer than `max_download_seconds`. Raise that for this asset."
+        ) from None
     except (httpx.TooManyRedirects, httpx.UnsupportedProtocol, httpx.InvalidURL, httpx.DecodingError) as error:
-        raise BadInputError(f"{redact(url)} cannot be downloaded ({type(error).__name__}).") from None
+        raise BadInputError(
+            f"{redact(url)} cannot be downloaded: {failure_in_words(error)}. Check the asset's `url`."
+        ) from None
     except httpx.TransportError as error:
-        raise UnreachableError(f"{redact(url)} is unreachable or broke off ({type(error).__name__}).") from None
+        raise UnreachableError(f"{redact(url)} is unreachable: {failure_in_words(error)}.") from None
     if _names_other_bytes(response, held):
         return _attempt(client, url, asset, None, target)
     return Download(replace(held, status_code=response.status_code), None)
@@ -109,11 +112,13 @@ def _require_success(answer: httpx.Response, url: str, asset: AssetConfig) -> No
         raise BusyError(message, max(asked, overpass.PAUSE_SECONDS) if asset.overpass_query else asked)
     if answer.status_code in _GONE_STATUSES:
         raise MissingError(f"{message} The link is wrong, has expired or needs a login.")
-    raise BadInputError(message)
+    raise BadInputError(f"{message} Check the asset's `url`.")
 
 
 def _bounded(answer: httpx.Response, url: str, asset: AssetConfig) -> Iterator[bytes]:
-    too_large = TooLargeError(f"{redact(url)} is larger than max_bytes ({asset.max_bytes:,}).")
+    too_large = TooLargeError(
+        f"{redact(url)} is larger than `max_bytes` ({asset.max_bytes:,}). Raise that for this asset."
+    )
     declared = answer.headers.get("Content-Length", "")
     if declared.isdecimal() and int(declared) > asset.max_bytes:
         raise too_large

@@ -34,13 +34,15 @@ def fetch_asset(registry: Registry, key: str, force: bool = False, client: Clien
     """
     asset = _with_query(registry, key)
     if asset.url is None:
-        raise RefusedError(f"The asset {key} has no url to fetch. Push it, or give it one.")
+        raise RefusedError(f"The asset {key} has no `url` to fetch. Push it, or give it one.")
     location, started = expand(asset.url, clock.today()), clock.now()
     fetch = Fetch(key, "unreachable", None, started, started, request_digest(asset), redact(location), Response())
     with registry.connect() as connection:
         seconds = catalog.paused_seconds(connection, _pause_scope(asset)) if asset.is_remote else 0
         if seconds > (MAX_WAIT_SECONDS if asset.overpass_query else 0):
-            raise BusyError(f"{key}: {redact(location)} asked not to be called for {seconds:.0f} s more.", seconds)
+            raise BusyError(
+                f"{key}: {redact(location)} asked not to be called for another {clock.lasting(seconds)}.", seconds
+            )
         latest = None if force or asset.versioning == "timestamp" else catalog.latest_version(connection, key)
         validators = _trusted_response(connection, fetch, asset) if latest else None
     held = latest if latest and registry.blobs.is_intact(latest.digest) else None
@@ -97,7 +99,9 @@ def _with_query(registry: Registry, key: str) -> AssetConfig:
     with registry.connect() as connection:
         versions = [version for feed in feeds if (version := catalog.latest_version(connection, feed))]
     if not versions:
-        raise RefusedError(f"{key} is queried around the stops of {feeds[0]}, which has no version yet.")
+        raise RefusedError(
+            f"{key} is queried around the stops of {feeds[0]}, which has no version yet. Fetch or push that first."
+        )
     return asset.model_copy(update={"overpass_query": query_around(map(registry.file_of, versions))})
 
 
@@ -151,10 +155,10 @@ def _trusted_response(connection: Connection, fetch: Fetch, asset: AssetConfig) 
 
 def _copy(path: Path, asset: AssetConfig, held: Version | None, target: Path) -> Download:
     if not path.is_file():
-        raise UnreachableError(f"There is no file at {path}.")
+        raise UnreachableError(f"There is no file at {path}. Put it there, or correct the asset's `url`.")
     size = path.stat().st_size
     if size > asset.max_bytes:
-        raise TooLargeError(f"{path} is larger than max_bytes ({asset.max_bytes:,}).")
+        raise TooLargeError(f"{path} is larger than `max_bytes` ({asset.max_bytes:,}). Raise that for this asset.")
     response = Response(final_url=str(path), content_length=size, download_filename=path.name)
     if held and held.size == size and has_digest(path, held.digest):
         return Download(response, None)

@@ -40,12 +40,12 @@ class AssetState:
             if self.error and asset.url:
                 return self.error
         elif self.silent_seconds > asset.stale_after_seconds:
-            return f"Nothing good has arrived for {self.silent_seconds:,.0f} s. {self.error or ''}".strip()
+            return f"Nothing good has arrived for {clock.lasting(self.silent_seconds)}. {self.error or ''}".strip()
         if ended := ended_because(self.facts):
             return ended
         # A frozen feed still answers.
-        if asset.max_header_age_seconds and (self.header_age_seconds or 0) > asset.max_header_age_seconds:
-            return f"Its realtime header is {self.header_age_seconds:,.0f} s old."
+        if asset.max_header_age_seconds and (age := self.header_age_seconds or 0) > asset.max_header_age_seconds:
+            return f"Its realtime header is {clock.lasting(age)} old."
         return None
 
 

@@ -22,6 +22,14 @@ for _name in ("httpx", "httpcore"):
 _CONNECT_SECONDS = 30
 _KEEP_ALIVE_SECONDS = 300
 _USER_AGENT = f"waypost/{version('waypost')}"
+_FAILURES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
+    ((httpx.TimeoutException, TimeoutError), "it did not answer in time"),
+    (httpx.ConnectError, "its host is unknown or takes no connection"),
+    (httpx.ProxyError, "the proxy refused the request"),
+    (httpx.TooManyRedirects, "it redirects too often"),
+    ((httpx.UnsupportedProtocol, httpx.InvalidURL), "it leads to no valid HTTP address"),
+    (httpx.DecodingError, "its compressed answer is damaged"),
+]
 _MAX_REDIRECTS = 10
 # Reading a redirect's body saves its connection, which is worth no more than this.
 _REDIRECT_BYTES = 2**16
@@ -87,3 +95,10 @@ class Client(httpx.Client):
 def _tls_context() -> ssl.SSLContext:
     """Loading the certificates takes longer than a poll, and a megabyte each time."""
     return httpx.create_ssl_context()
+
+
+def failure_in_words(error: Exception) -> str:
+    """httpx's own messages can quote the URL, which may hold a secret."""
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "its certificate is not trusted"
+    return next((words for kinds, words in _FAILURES if isinstance(error, kinds)), "the connection broke off")

@@ -1,6 +1,5 @@
 """Whether bytes are what their asset should hold, and what they say."""
 
-import re
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -18,18 +17,17 @@ from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.store.database import scalar
 from waypost.store.digests import Payload, fingerprint
+from waypost.tabular.mistakes import PAGE, START_BYTES, kind_of
 from waypost.tabular.text import Reading
 
 Facts = dict[str, Any]
 
-_HTML = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype\s+html|html|head|body)", re.I | re.S
-)
 
-
-def inspect(registry: Registry, key: str, payload: Payload, reading: Reading, latest: Version | None) -> Facts:
+def inspect(
+    registry: Registry, key: str, payload: Payload, reading: Reading, latest: Version | None, is_fetched: bool = False
+) -> Facts:
     """Raises BadInputError for bytes that must not become a version."""
-    _reject_placeholder(payload)
+    _reject_placeholder(payload, is_fetched)
     kind = registry.config.asset(key).format
     if kind == "gtfs":
         facts = feed_facts(registry, key, payload, reading)
@@ -87,11 +85,12 @@ def _needed_files(registry: Registry, key: str, latest: Version | None) -> list[
     return [] if partial else list(spec.CORE_FILES)
 
 
-def _reject_placeholder(payload: Payload) -> None:
-    """Servers answer 200 with a login page, a maintenance notice or nothing at all."""
+def _reject_placeholder(payload: Payload, is_fetched: bool) -> None:
+    """Servers answer 200 with a login page, a maintenance notice or nothing at all, and people save that too."""
     with payload.path.open("rb") as stream:
-        start = stream.read(2048)
+        start = stream.read(START_BYTES)
+    advice = "Check what the asset's `url` leads to." if is_fetched else "Export or download it again."
     if payload.size == len(start) and not start.strip():
-        raise BadInputError("The source sent an empty body.")
-    if _HTML.match(start):
-        raise BadInputError("The source sent an HTML page instead of data.")
+        raise BadInputError(f"The file is empty. {advice}")
+    if kind_of(start) == PAGE:
+        raise BadInputError(f"The file is an HTML page instead of data, perhaps a login or an error. {advice}")

@@ -64,7 +64,7 @@ def waiting_for(config: Config, run: PipelineRun) -> list[str]:
 
 def require_ready(config: Config, run: PipelineRun) -> None:
     if missing := waiting_for(config, run):
-        raise RefusedError(f"{run.pipeline} cannot run without a version of {', '.join(missing)}.")
+        raise RefusedError(f"{run.pipeline} cannot run without a version of {', '.join(missing)}. Fetch or push one.")
 
 
 def save(connection: Connection, run: PipelineRun) -> PipelineRun:

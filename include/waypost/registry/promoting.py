@@ -25,7 +25,7 @@ def promote(registry: Registry, source: str, target: str, number: int | None, au
     config = registry.config
     if config.asset(target).url:
         raise RefusedError(
-            f"{target} is fetched from its url, which would undo a promotion. Promote to a pushed asset."
+            f"{target} is fetched from its `url`, which would undo a promotion. Promote to a pushed asset."
         )
     if source == target:
         raise RefusedError("Promote to another asset. To go back to an earlier version, use `waypost rollback`.")

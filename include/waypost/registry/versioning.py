@@ -31,7 +31,9 @@ def push(
     """Returns the version that is now the latest, and whether it is new."""
     asset = registry.config.asset(key)
     if producer := registry.config.wiring.producers.get(key):
-        raise RefusedError(f"{key} is written by the pipeline {producer}, and cannot be pushed.")
+        raise RefusedError(
+            f"{key} is written by the pipeline {producer}, and cannot be pushed. Push to one of its inputs."
+        )
     try:
         encoding = known_encoding(encoding) if encoding else None
     except ValueError as error:
@@ -61,7 +63,7 @@ def admit(
     while True:
         known = latest if latest and latest.digest == payload.digest else None
         known = known if known and encoding in (None, known.reading(asset).encoding) else None
-        facts = known.facts if known else inspect(registry, key, payload, reading, latest)
+        facts = known.facts if known else inspect(registry, key, payload, reading, latest, fetch.url != PUSHED)
         is_same = bool(known) or (asset.versioning == "gtfs" and _says_the_same(registry, latest, facts))
         # Whoever pushes overrides again wants to know how they match now.
         if not is_same or (fetch.url == PUSHED and asset.format in TABLE_OF_FORMAT):
@@ -78,7 +80,7 @@ def admit(
                 return replace(fetch, outcome="unchanged", version=latest.id), facts
             if latest and not known and (behind := _seconds_behind(latest, facts)):
                 fetch = replace(fetch, outcome="unchanged", version=latest.id)
-                facts = {"warnings": [f"It is {behind:,} s older than the latest version, which stays."]}
+                facts = {"warnings": [f"It is {clock.lasting(behind)} older than the latest version, which stays."]}
             elif latest and is_same and asset.versioning != "timestamp":
                 if known and not registry.blobs.is_intact(latest.digest):
                     registry.blobs.keep(payload)
@@ -150,11 +152,11 @@ def _require_calm(connection: Connection, key: str) -> None:
         " WHERE asset = %s ORDER BY id DESC OFFSET %s LIMIT 1"
     )
     if scalar(connection, query, (key, MAX_PUSHES_A_MINUTE - 1)):
-        raise BusyError(f"{key} takes at most {MAX_PUSHES_A_MINUTE} pushes a minute.", retry_after=10)
+        raise BusyError(f"{key} takes at most {MAX_PUSHES_A_MINUTE} pushes a minute. Push less often.", retry_after=10)
 
 
 def bounded(chunks: Iterable[bytes], declared: int, limit: int) -> Iterator[bytes]:
-    too_large = TooLargeError(f"The file is larger than max_bytes ({limit:,}).")
+    too_large = TooLargeError(f"The file is larger than `max_bytes` ({limit:,}). Raise that for this asset.")
     if declared > limit:
         raise too_large
     received = 0

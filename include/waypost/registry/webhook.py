@@ -13,7 +13,7 @@ from apprise.plugins.workflows import NotifyWorkflows
 from waypost.config import AssetConfig
 from waypost.errors import RefusedError, UnreachableError
 from waypost.registry.credentials import Credentials, Signer
-from waypost.registry.http_client import Client
+from waypost.registry.http_client import Client, failure_in_words
 
 # These log whole URLs.
 logging.getLogger("apprise").setLevel(logging.CRITICAL)
@@ -33,7 +33,7 @@ def post_alert(url: str, credentials: Credentials, alert: dict[str, Any]) -> Non
             # Apprise has another name for Discord's `thread_id`.
             service = Apprise.instantiate({"thread": settings["qsd"].get("thread_id")} | settings | _PLAINLY)
             if not (service and Apprise(service).notify(alert["text"], body_format=NotifyFormat.TEXT)):
-                raise UnreachableError(f"{chat.service_name} did not take the alert.")
+                raise UnreachableError(f"{chat.service_name} did not take the alert. Check the webhook's URL.")
             return
     try:
         with Client(_SETTINGS) as client:
@@ -41,5 +41,7 @@ def post_alert(url: str, credentials: Credentials, alert: dict[str, Any]) -> Non
             with client.answer("POST", url, hops=0, json=alert) as answer:
                 if not answer.is_success:
                     raise UnreachableError(f"The alert webhook answered {answer.status_code}.")
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, RefusedError) as error:
-        raise UnreachableError(f"The alert webhook is unreachable ({type(error).__name__}).") from None
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        raise UnreachableError(f"The alert webhook is unreachable: {failure_in_words(error)}.") from None
+    except RefusedError as error:
+        raise UnreachableError(f"The alert webhook cannot be called. {error}") from None

@@ -14,6 +14,7 @@ from waypost.tabular.archive import data_members, looks_like_zip, open_archive
 from waypost.tabular.csv_table import Columns, csv_view
 from waypost.tabular.dates import parse_dates
 from waypost.tabular.text import Reading
+from waypost.words import counted
 
 TABLES = ("atlas_rows",)
 _LABEL = "The ATLAS file"
@@ -54,7 +55,9 @@ def read_atlas(duck: Duck, path: Path, reading: Reading) -> Facts:
         " WHERE country = '85' AND element_type = 'BOARDING_PLATFORM' AND lat + lon NOT NULL"
     )
     if not platforms:
-        raise BadInputError(f"{_LABEL} has no Swiss boarding platform with coordinates.")
+        raise BadInputError(
+            f"{_LABEL} has no Swiss boarding platform with coordinates. It should be the export of traffic points."
+        )
     return {
         "counts": {"rows": duck.count("atlas_rows"), "platforms": platforms},
         "last_days": sorted(set(days.values())),
@@ -71,6 +74,8 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
         members = data_members(archive)
         tables = [member for member in members if member.filename.lower().endswith(".csv")] or members
         if len(tables) != 1:
-            raise BadInputError(f"The ATLAS zip must hold one CSV file, but holds {len(tables)} files.")
+            raise BadInputError(
+                f"The ATLAS zip must hold one CSV file, but holds {counted(len(tables), 'file')}. Is it the right file?"
+            )
         with archive.member(tables[0]) as stream:
             yield stream

@@ -18,6 +18,7 @@ from waypost.store.database import Connection
 from waypost.store.digests import Payload
 from waypost.store.layout import Layout
 from waypost.tabular.text import Reading
+from waypost.words import counted
 
 if TYPE_CHECKING:
     from waypost.registry.context import Registry
@@ -122,7 +123,7 @@ class Stops(Reviewed):
         rewritten, reused = (len(details[f"refresh_scope_tables_{how}"]) for how in ("rewritten", "reused"))
         return [
             f"{details['run_type']} ({details['reason']}): {details['explanation']}",
-            f"{rewritten} tables rewritten, {reused} reused",
+            f"{counted(rewritten, 'table')} rewritten, {reused} reused",
             *[f"Built from stale sources: {', '.join(details['stale_sources'])}"] * bool(details["stale_sources"]),
         ]
 

@@ -37,7 +37,7 @@ def plan(
     recreated, tolerance = ensure_tables(connection, tables.LAYOUT), float(config.stops.border_tolerance_m)
     latest = latest_sources(connection, config)
     if absent := [key for role, key in config.stops.asset_keys.items() if role not in latest]:
-        raise RefusedError(f"No version of {', '.join(absent)} has been fetched.")
+        raise RefusedError(f"There is no version of {', '.join(absent)} yet. Fetch or push one.")
     intent = planning.follow(connection, "stops", latest, {SETTINGS: tolerance})
     choice, preprocessed_at, rewrite = _Choice("complete", "first_run", "It is the first run."), None, None
     verdicts = decisions.verdicts(connection, "stops")
@@ -110,7 +110,7 @@ def _need_to_preprocess(
         assets = " and ".join(sources[role].asset for role in changed)
         return _Choice("complete", "_and_".join(changed) + "_changed", f"{assets} changed since the published run.")
     if config.stops.border_tolerance_m != published.border_tolerance_metres:
-        return _Choice("complete", "border_changed", "border_tolerance_m changed since the published run.")
+        return _Choice("complete", "border_changed", "`border_tolerance_m` changed since the published run.")
     if published.valid_until and published.valid_until < day:
         return _Choice("complete", "platforms_expired", f"ATLAS rows expired on {published.valid_until}.")
     if published.artifacts["atlas"] != source_name("atlas", sources["atlas"].digest, sources["atlas"].reading):

@@ -75,7 +75,8 @@ def replay(connection: Connection, home: Home, config: Config, run_id: str, day:
         days = config.asset(absent[0]).keep_days or config.housekeeping.backfill_days
         if (clock.today() - day).days >= days and scalar(connection, existed, (absent[0], clock.end_of(day))):
             raise RefusedError(
-                f"No version of {absent[0]} is kept from {day}. Backfills reach back {days:g} days: see backfill_days."
+                f"No version of {absent[0]} is kept from {day}."
+                f" Backfills reach back {clock.lasting(days * 86_400)}: see `backfill_days`."
             )
         return False
     record = Record(

@@ -21,6 +21,7 @@ from waypost.stops.statistics import statistics_of
 from waypost.store.artifacts import Artifact
 from waypost.store.duck import Duck, duck_session, quoted
 from waypost.store.layout import Layout, Table
+from waypost.words import counted
 
 log = logging.getLogger(__name__)
 
@@ -111,4 +112,4 @@ def _load(draft: Draft, artifacts: list[Artifact], wanted: tuple[Table, ...]) ->
     load_tables(
         draft, tables.LAYOUT, {name: one.file(name) for one in artifacts for name in one.tables if name in names}
     )
-    log.info("%d tables are loaded", len(names))
+    log.info("Loaded %s", counted(len(names), "table"))

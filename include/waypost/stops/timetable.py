@@ -23,9 +23,9 @@ def read_timetable(duck: Duck, path: Path, reading: Reading) -> Facts:
         names = [f"{name}.txt" for name in ("stops", "routes", "trips", "stop_times")]
         require_files(feed.files, [(name,) for name in names])
         if blank := [name for name in names if feed.is_blank(name)]:
-            raise BadInputError(f"GTFS {blank[0]} is empty.")
+            raise BadInputError(f"GTFS {blank[0]} is empty. Use a whole feed.")
         read_file(duck, feed, "stops", _STOPS, "stops/sources/gtfs_stops")
         counts = read_patterns(duck, feed)
         if not duck.count("gtfs_trip_groups"):
-            raise BadInputError("No GTFS trip calls at a Swiss stop.")
+            raise BadInputError("No GTFS trip calls at a Swiss stop. For another feed, use `[matching.name]`.")
         return {"counts": counts, "service": service_days(feed)}

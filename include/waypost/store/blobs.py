@@ -97,7 +97,7 @@ class Blobs:
 
 
 def _lost(label: str) -> RefusedError:
-    return RefusedError(f"The stored copy of {label} is missing or damaged. Fetch or push it again.")
+    return RefusedError(f"The stored copy of {label} is missing or damaged. Fetch, push or build it again.")
 
 
 def _key(digest: str) -> str:

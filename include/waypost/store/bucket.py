@@ -123,8 +123,7 @@ def _explained() -> Iterator[None]:
     """obstore's own messages quote whole URLs and response bodies."""
     try:
         yield
-    except (BaseError, FileNotFoundError) as error:
+    except (BaseError, FileNotFoundError):
         raise UnreachableError(
-            f"The object storage in WAYPOST_STORAGE failed ({type(error).__name__})."
-            " Check the bucket, AWS_ENDPOINT_URL and the keys."
+            "The object storage in `WAYPOST_STORAGE` failed. Check the bucket, `AWS_ENDPOINT_URL` and the keys."
         ) from None

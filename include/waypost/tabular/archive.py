@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from waypost.errors import BadInputError
+from waypost.tabular.mistakes import START_BYTES, ZIP, kind_of, mistaken
 
 MAX_MEMBERS = 10_000
 MAX_INFLATED_BYTES = 64 * 2**30
@@ -78,23 +79,25 @@ class Archive(zipfile.ZipFile):
 
 def looks_like_zip(path: Path) -> bool:
     with path.open("rb") as stream:
-        return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+        return kind_of(stream.read(START_BYTES)) == ZIP
 
 
 @contextmanager
 def open_archive(path: Path, label: str) -> Iterator[Archive]:
     """Damage that shows while a member is read inside the block is reported as bad input too."""
-    if not looks_like_zip(path):
-        raise BadInputError(f"{label} is not a zip file.")
+    with path.open("rb") as file:
+        start = file.read(START_BYTES)
+    if kind_of(start) != ZIP:
+        raise mistaken(label, "a zip file", start)
     try:
         with _DirectoryGuard(path, label) as stream, Archive(stream) as archive:
             stream.is_guarding = False
             _check_limits(archive, path.stat().st_size, label)
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise BadInputError(f"{label} is a cut-off or damaged zip file ({error}).") from None
-    except NotImplementedError as error:
-        raise BadInputError(f"{label} is a zip file that cannot be read ({error}). Zip it with Deflate.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise BadInputError(f"{label} is a cut-off or damaged zip file. Get a whole copy.") from None
+    except NotImplementedError:
+        raise BadInputError(f"{label} is zipped by a method that cannot be read. Zip it with Deflate.") from None
 
 
 def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
@@ -116,7 +119,7 @@ def _check_limits(archive: zipfile.ZipFile, size: int, label: str) -> None:
     if len(members) > MAX_MEMBERS:
         raise BadInputError(f"{label} has {len(members):,} members. The limit is {MAX_MEMBERS:,}.")
     if any(member.flag_bits & 1 for member in members):
-        raise BadInputError(f"{label} is protected by a password.")
+        raise BadInputError(f"{label} is protected by a password. Zip it without one.")
     # zipfile never yields more than a member declares.
     inflated = sum(member.file_size for member in members)
     allowed = min(MAX_INFLATED_BYTES, max(_RATIO_APPLIES_FROM_BYTES, size * MAX_INFLATION_RATIO))

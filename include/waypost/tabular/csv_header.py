@@ -31,10 +31,11 @@ class Header:
 
     def require(self, label: str, required: Collection[str], unique: Collection[str] = ()) -> None:
         if absent := [name for name in required if name not in self.names]:
-            raise BadInputError(f"{label} lacks the column{'s' * (len(absent) > 1)} {', '.join(absent)}.")
+            lacking, header = f"column{'s' * (len(absent) > 1)} {', '.join(absent)}", self.separator.join(self.names)
+            raise BadInputError(f"{label} lacks the {lacking}. Its header starts {header[:60]!r}.")
         for name in (*required, *unique):
             if self.names.count(name) > 1:
-                raise BadInputError(f"{label} has the column {name} more than once.")
+                raise BadInputError(f"{label} has the column {name} more than once. Keep one.")
 
 
 def find_header(start: bytes, label: str, expected: Collection[str]) -> Header:

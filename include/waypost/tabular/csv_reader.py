@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from waypost.errors import BadInputError
 from waypost.tabular.csv_cells import MAX_COLUMNS, QuoteError, parse, rows_of, well_quoted, with_quotes_as_text
 from waypost.tabular.csv_header import find_header
+from waypost.tabular.mistakes import START_BYTES, kind_of, mistaken
 from waypost.tabular.text import PLAINLY, Reading, count_lines, utf8_chunks
 
 MAX_ROW_BYTES = 16 * 2**20
@@ -33,6 +34,9 @@ class CsvReader:
         has_quoting: bool = True,
     ) -> None:
         self._stream, self.label, self._reading = stream, label, reading
+        stream.seek(0)
+        if kind_of(first_bytes := stream.read(START_BYTES)):
+            raise mistaken(label, "CSV", first_bytes)
         chunks = self._text()
         start = next(chunks, b"")
         self.header = find_header(start, label, expected)
@@ -65,7 +69,7 @@ class CsvReader:
             lines, rest = text[:end], text[end:]
             if following is None and rest:
                 if whole_last_row and rest.strip() and rest.count(separator.encode()) < self._width - 1:
-                    raise BadInputError(f"{self.label} is cut off: it ends in the middle of a row.")
+                    raise BadInputError(f"{self.label} is cut off: it ends in the middle of a row. Get a whole copy.")
                 lines, rest = text + b"\n", b""
             lines = lines if self._has_quoting else with_quotes_as_text(lines, separator, self._width)
             try:

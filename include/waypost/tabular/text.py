@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from waypost.errors import BadInputError, TooLargeError
+from waypost.tabular.mistakes import is_binary, mistaken
 
 # For what is parsed whole: the configuration, a catalog or an outline.
 MAX_DOCUMENT_BYTES = 64 * 2**20
@@ -32,7 +33,7 @@ def known_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, ValueError):
-        raise ValueError(f"{name[:40]!r} is no known encoding, as cp1252 or iso8859-2 are") from None
+        raise ValueError(f"{name[:40]!r} is no known encoding. Name one such as cp1252 or iso8859-2") from None
     return {"utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(found := codecs.lookup(name).name, found)
 
 
@@ -51,7 +52,7 @@ def utf8_chunks(stream: IO[bytes], label: str, reading: Reading | None = PLAINLY
         sound = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         before = islice(_transcoded(stream, name, len(mark)), done)
         line = count_lines(before) + count_lines([sound.decode(name, "ignore").encode()]) + 1
-        advice = ", or name its code page as the asset's encoding, such as cp1252" * bool(reading and not mark)
+        advice = ", or name its code page as the asset's `encoding`, such as cp1252" * bool(reading and not mark)
         raise BadInputError(
             f"{label} is not text in {name.upper()} at line {line:,}. Save it as UTF-8{advice}."
         ) from None
@@ -62,12 +63,14 @@ def count_lines(chunks: Iterable[bytes]) -> int:
 
 
 def as_text(content: bytes, label: str, reading: Reading | None = None) -> str:
+    if is_binary(content):
+        raise mistaken(label, "text", content)
     return b"".join(utf8_chunks(io.BytesIO(content), label, reading)).decode()
 
 
 def read_text(path: Path, label: str, reading: Reading | None = None) -> str:
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
-        raise TooLargeError(f"{label} is larger than {MAX_DOCUMENT_BYTES:,} bytes.")
+        raise TooLargeError(f"{label} is larger than {MAX_DOCUMENT_BYTES:,} bytes. Is it the right file?")
     return as_text(path.read_bytes(), label, reading)
 
 

@@ -75,7 +75,9 @@ def _require_time_zone(connection: Connection, feed: Feed) -> None:
     known = "SELECT count(*) FROM pg_timezone_names WHERE lower(name) = lower(%s)"
     if wrong := [zone for zone in zones if not scalar(connection, known, (zone,))] or not zones:
         said = f"the unknown agency_timezone {wrong[0]!r}" if isinstance(wrong, list) else "no agency_timezone"
-        raise BadInputError(f"GTFS agency.txt has {said}, so its times cannot be placed.")
+        raise BadInputError(
+            f"GTFS agency.txt has {said}, so its times cannot be placed. Give all agencies one valid agency_timezone."
+        )
 
 
 def _load(draft: Draft, connection: Connection, dataset: Timetable, path: Path, feed: Feed) -> dict[str, Receipt]:

@@ -1,7 +1,7 @@
 CREATE TABLE kept_stops AS
 FROM gtfs_stops SEMI JOIN inside_border ON lat = stop_lat AND lon = stop_lon;
 
-SELECT reject('No Swiss GTFS stop lies inside the border.') WHERE NOT EXISTS (FROM kept_stops);
+SELECT reject('No Swiss GTFS stop lies inside the border. Is the border Switzerland''s?') WHERE NOT EXISTS (FROM kept_stops);
 
 CREATE TABLE assignments (stop INTEGER, platform INTEGER, method VARCHAR, confidence DOUBLE, distance DOUBLE);
 CREATE VIEW unresolved_stops AS FROM kept_stops ANTI JOIN assignments USING (stop);

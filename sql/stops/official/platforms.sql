@@ -28,7 +28,7 @@ SELECT
 FROM numbered
 WINDOW twins AS (PARTITION BY number, designation);
 
-SELECT reject('No ATLAS row is a valid Swiss boarding platform inside the border.') WHERE NOT EXISTS (FROM platforms);
+SELECT reject('No ATLAS row is a valid Swiss boarding platform inside the border. Is the file current, and the border Switzerland''s?') WHERE NOT EXISTS (FROM platforms);
 
 CREATE VIEW atlas_stops AS
 SELECT

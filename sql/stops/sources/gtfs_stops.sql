@@ -35,5 +35,5 @@ FROM gtfs_stops
 GROUP BY stop_id
 HAVING count(*) > 1;
 
-SELECT reject('The GTFS feed has no Swiss stop: no didok, original_stop_id or stop_id starts with 85.')
+SELECT reject('The GTFS feed has no Swiss stop: no didok, original_stop_id or stop_id starts with 85. For another feed, use `[matching.name]`.')
 WHERE NOT EXISTS (FROM gtfs_stops);

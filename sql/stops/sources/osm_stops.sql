@@ -58,4 +58,4 @@ SELECT
     coalesce('station' IN (public_transport, railway), false) AND aerialway IS DISTINCT FROM 'station' AS is_station
 FROM kept;
 
-SELECT reject('The OSM source has no stop.') WHERE NOT EXISTS (FROM elements);
+SELECT reject('The OSM file has no stop. Does it cover the area, with its public transport?') WHERE NOT EXISTS (FROM elements);

@@ -16,7 +16,7 @@ from waypost.registry.health import asset_states
 CONFIG = """
 stops = {}
 assets = { "ch/atlas" = {}, "ch/gtfs" = {}, "ch/osm" = {}, "ch/border" = {}, feed = {}, names = {}, live = {} }
-pipelines.plan = { kind = "schedule", slots = { schedule = "feed", stop_overrides = "names" } }
+pipelines.plan = { kind = "schedule", slots = { schedule = "feed", stop_names = "names" } }
 pipelines.now = { kind = "realtime", slots.alerts = "live" }
 """
 READERS = ("ch/atlas", "ch/gtfs", "ch/osm", "ch/border", "feed", "names", "live")
@@ -72,6 +72,8 @@ def test_a_file_of_the_right_kind_is_refused_with_its_fault(desk, subtests, tmp_
         ("ch/osm", pbf[:-9], "The OSM file is cut off or damaged. Get a whole copy."),
         ("ch/osm", '<osm version="0.6">\n<node id="1', "cut off or damaged at line 2. Get a whole copy."),
         ("ch/osm", '<osm version="0.6"><node id="x"/></osm>', "damaged at 'x'. Get a whole copy."),
+        ("ch/osm", "<osm><node/></osm>", 'Its root must be <osm version="0.6">.'),
+        ("feed", zipped(FEED, zipfile.ZIP_BZIP2).replace(b"1AY&SY", b"damage"), "damaged zip file. Get a whole copy."),
         ("ch/atlas", pbf, "The ATLAS file is OSM PBF, not CSV. Convert it, or use the right file."),
         ("feed", zipped(FEED)[:-30], "The GTFS feed is a cut-off or damaged zip file. Get a whole copy."),
         ("feed", packed({"a.zip": zipped(FEED)}), "name the right inner zip as the asset's `feed_path`: a.zip."),

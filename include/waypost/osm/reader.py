@@ -19,6 +19,11 @@ _REMARK = re.compile(rb"<remark>([^<]*runtime error[^<]*)")
 _CENTRE = re.compile(rb"<center ([^<>]*)/>((?:\s*<(?:nd|member) [^<]*)*)")
 # What is of use in libosmium's messages: the line, or the value.
 _PLACE = re.compile(r"line \d+|'.{1,40}'")
+_FAULTS = {
+    "entities": "declares XML entities, which are not read. Export it again.",
+    "Can not read file with": 'is not of version 0.6. Its root must be <osm version="0.6">.',
+    "not supported": "uses a feature of PBF that is not read. Convert it with `osmium cat`.",
+}
 _MAX_XML_ELEMENT_BYTES = 16 * 2**20
 
 
@@ -104,8 +109,10 @@ def _write_opl(source: osmium.io.File, target: Path, kinds: osm_entity_bits, fil
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         if "Write failed" in str(error):
             raise OSError(str(error)) from None
-        if "entities" in str(error):
-            raise BadInputError("The OSM file declares XML entities, which are not read. Export it again.") from None
-        place = _PLACE.search(str(error))
-        where = f" at {place[0]}" if place else ""
-        raise BadInputError(f"The OSM file is cut off or damaged{where}. Get a whole copy.") from None
+        raise BadInputError(f"The OSM file {_fault_in_words(str(error))}") from None
+
+
+def _fault_in_words(complaint: str) -> str:
+    place = _PLACE.search(complaint)
+    damaged = f"is cut off or damaged{f' at {place[0]}' if place else ''}. Get a whole copy."
+    return next((words for sign, words in _FAULTS.items() if sign in complaint), damaged)

@@ -1,7 +1,9 @@
 """Zip files from outside: checked, bounded and never extracted by member path."""
 
 import copy
+import errno
 import io
+import lzma
 import tempfile
 import zipfile
 import zlib
@@ -94,7 +96,10 @@ def open_archive(path: Path, label: str) -> Iterator[Archive]:
             stream.is_guarding = False
             _check_limits(archive, path.stat().st_size, label)
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDecodeError, OSError) as error:
+        # Of the system's errors, only a seek to a damaged offset and bzip2's complaint are the file's fault.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL and str(error) != "Invalid data stream":
+            raise
         raise BadInputError(f"{label} is a cut-off or damaged zip file. Get a whole copy.") from None
     except NotImplementedError:
         raise BadInputError(f"{label} is zipped by a method that cannot be read. Zip it with Deflate.") from None

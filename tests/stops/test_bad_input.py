@@ -162,7 +162,7 @@ def test_sources_are_read_by_their_assets_encoding_and_feed_path(published):
     )
     published.serve("atlas", published.bodies["atlas"].decode("utf-8-sig").encode("cp1252"))
     for role, setting, value in (("atlas", "encoding", "cp1252"), ("gtfs", "feed_path", "new")):
-        with pytest.raises(BadInputError, match=f"ch/{role}: .*asset's {setting}"):
+        with pytest.raises(BadInputError, match=f"ch/{role}: .*asset's `{setting}`"):
             published.run()
         assets = published.config.assets
         published.config = Config(

@@ -35,7 +35,7 @@ BAD_SOURCES = [
     ("atlas", lambda _: PAGE, "HTML page"),
     ("gtfs", lambda _: PAGE, "HTML page"),
     ("osm", lambda _: PAGE, "HTML page"),
-    ("atlas", lambda _: b"", "empty body"),
+    ("atlas", lambda _: b"", "is empty"),
     ("atlas", lambda body: body.replace(b"wgs84North", b"north"), "lacks the column wgs84North"),
     ("atlas", lambda body: body[:-200], "cut off"),
     ("atlas", lambda body: body.splitlines(keepends=True)[0], "no Swiss boarding platform"),
@@ -50,7 +50,7 @@ BAD_SOURCES = [
     ("gtfs", in_member("stops.txt", lambda text: text.replace(b'"850', b'"800')), "no Swiss stop"),
     ("osm", lambda body: body.replace(b"</osm>", REMARK), "Query timed out"),
     ("osm", lambda body: body[:-500], "cut off or damaged"),
-    ("osm", lambda _: b'{"elements": []}', "neither OSM XML nor PBF"),
+    ("osm", lambda _: b'{"elements": []}', "is JSON, not OSM XML or PBF"),
     ("osm", lambda _: b'<osm version="0.6"></osm>', "no stop"),
     ("border", lambda _: b'{"type": "Point", "coordinates": [8, 47]}', "no polygon"),
     ("border", lambda body: body.replace(b"46.8", b"1200000", 3), "not WGS 84|not GeoJSON"),
@@ -162,7 +162,7 @@ def test_sources_are_read_by_their_assets_encoding_and_feed_path(published):
     )
     published.serve("atlas", published.bodies["atlas"].decode("utf-8-sig").encode("cp1252"))
     for role, setting, value in (("atlas", "encoding", "cp1252"), ("gtfs", "feed_path", "new")):
-        with pytest.raises(BadInputError, match=f"ch/{role}: .*asset's {setting}"):
+        with pytest.raises(BadInputError, match=f"ch/{role}: .*asset's `{setting}`"):
             published.run()
         assets = published.config.assets
         published.config = Config(

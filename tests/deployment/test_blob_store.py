@@ -33,7 +33,7 @@ def test_an_empty_database_is_refused_by_name_and_a_restored_one_loses_nothing(w
     push("before the dump")
     dump = subprocess.check_output([postgres.program("pg_dump"), address(postgres, "tonight")])
     push("after the dump")
-    assert "and 1 versions" in waypost("run", "housekeeping")
+    assert "and 1 version" in waypost("run", "housekeeping")
 
     waypost.environment["AIRFLOW_CONN_WAYPOST_DB"] = address(postgres, "restored")
     for output in (waypost("run", "housekeeping", code=1), push("lost", code=1)):

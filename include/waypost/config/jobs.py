@@ -4,10 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from waypost.config.base import AssetKey, Section
+from waypost.config.base import AssetKey, Section, written_as
 
 # It names a schema, which SQL should not have to quote.
-SchemaName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_]*$", max_length=40)]
+SchemaName = Annotated[
+    str, Field(max_length=40), written_as(r"[a-z0-9][a-z0-9_]*", "lower-case letters, digits and underscores")
+]
+Tiles = Annotated[str, written_as(r"https?://[A-Za-z0-9.:-]+/\S*\{[xyz]\}\S*", "a tile URL with {z}, {x} and {y}")]
+Origin = Annotated[str, written_as(r"https?://[A-Za-z0-9.:-]+", "a host and port, such as http://127.0.0.1:8111")]
 
 
 class StopsConfig(Section):
@@ -45,7 +49,7 @@ class AlertsConfig(Section):
 
 
 class ConsoleConfig(Section):
-    basemap: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.:-]+/\S*\{[xyz]\}", repr=False)
+    basemap: Tiles | None = Field(default=None, repr=False)
     basemap_attribution: str = ""
     # Its remote control, on the viewer's own machine.
-    josm: str = Field(default="http://127.0.0.1:8111", pattern=r"^https?://[A-Za-z0-9.:-]+$")
+    josm: Origin = "http://127.0.0.1:8111"

@@ -13,6 +13,7 @@ from waypost.diffs import wording
 from waypost.feeds.reports import warnings_in
 from waypost.stats.stops_sections import PRIORITIES, PROBLEM_TYPES
 from waypost.stats.values import DASH, ShownTime, in_words, shown
+from waypost.words import counted
 
 STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 STATIC["plotly.min.js"] = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
@@ -26,7 +27,7 @@ def ago(moment: datetime | str | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    return shown(seconds, "s") if seconds < 10 else clock.lasting(seconds)
+    return f"{seconds:.2g}\N{NO-BREAK SPACE}s" if seconds < 10 else clock.lasting(seconds)
 
 
 def prose(text: str | None) -> Markup:
@@ -53,4 +54,4 @@ templates = Environment(
 )
 templates.filters |= {"shown": shown, "in_words": in_words, "ago": ago, "duration": duration, "prose": prose}
 templates.filters["warnings"] = warnings_in
-templates.globals |= {"wording": wording, "PRIORITIES": PRIORITIES, "PROBLEM_TYPES": PROBLEM_TYPES}
+templates.globals |= {"wording": wording, "counted": counted, "PRIORITIES": PRIORITIES, "PROBLEM_TYPES": PROBLEM_TYPES}

@@ -23,6 +23,7 @@ from waypost.orchestration.tasks import Work, deliver_alerts, step
 from waypost.paths import config_path
 from waypost.registry.health import announce_config
 from waypost.store.database import is_locked
+from waypost.words import counted
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +43,12 @@ def graph(housekeeping: Dataset) -> None:
             retention.prune_runs(work.connection, config),
             retention.prune_versions(work.connection, config, replayed),
         )
-        log.info("Pruned %d runs and %d versions.", *pruned)
-        log.info("Deleted %d folders of logs.", _prune_logs(work))
+        log.info("Pruned %s and %s.", *map(counted, pruned, ("run", "version")))
+        log.info("Deleted %s of logs.", counted(_prune_logs(work), "folder"))
 
     @step(housekeeping, minutes=120)
     def prune_blobs(work: Work) -> None:
-        log.info("Deleted %d blobs.", retention.prune_blobs(work.connection, work.home, work.dataset.config))
+        log.info("Deleted %s.", counted(retention.prune_blobs(work.connection, work.home, work.dataset.config), "blob"))
         runs.end(work.connection, work.key, "succeeded")
 
     prune_versions() >> prune_blobs()

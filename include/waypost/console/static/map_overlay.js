@@ -26,7 +26,7 @@ export class MapOverlay {
     if (around && goThere) {
       const chief = around.stops.filter(({ role }) => role !== "near").map(({ lon, lat }) => [lon, lat]);
       // With the nearest of the others, without which an unmatched stop says nothing.
-      const nearest = chief.length === 1 ? around.stops.filter(({ role }) => role === "near").slice(0, 3) : [];
+      const nearest = chief.length === 1 ? around.stops.filter(({ role }) => role === "near").slice(0, 2) : [];
       const positions = [around.position, ...chief, ...nearest.map(({ lon, lat }) => [lon, lat])];
       this.map.fit(positions.map(([lon]) => lon), positions.map(([, lat]) => lat));
       return this.map.draw();
@@ -75,6 +75,8 @@ export class MapOverlay {
       const corners = [[10, -7], [-10 - width, -7], [-width / 2, -24], [-width / 2, 10]].map(([across, down]) => (
         { left: x + across, top: y + down, right: x + across + width, bottom: y + down + LABEL_HEIGHT }
       ));
+      // Not across the problem's own link.
+      if (role === "own" && placed.some((other) => other.role === "own" && other.x > x)) corners.push(corners.shift());
       const box = corners.find(isFree) ?? (role !== "near" && corners[0]);
       if (!box) return [];
       taken.push(box);

@@ -61,7 +61,7 @@ export class ProblemMap {
     const center = { lon: (west + east) / 2, lat: (south + north) / 2 };
     const tall = (north - south) / Math.cos((center.lat * Math.PI) / 180);
     const zoomFor = (pixels, degrees) => Math.log2((0.65 * pixels * 360) / TILE_PIXELS / degrees);
-    const zoom = Math.min(18, zoomFor(this.element.clientWidth, east - west), zoomFor(this.element.clientHeight, tall));
+    const zoom = Math.min(19, zoomFor(this.element.clientWidth, east - west), zoomFor(this.element.clientHeight, tall));
     this.view = { center, zoom };
     this.moves += 1;
   }

@@ -3,11 +3,11 @@
 import signal
 import sys
 
-from waypost.cli import assets, changes, data, datasets, feeds, matching, running
+from waypost.cli import assets, changes, data, datasets, feeds, init, matching, running
 from waypost.cli.base import waypost
 from waypost.errors import WaypostError
 
-__all__ = ["assets", "changes", "data", "datasets", "feeds", "main", "matching", "running"]
+__all__ = ["assets", "changes", "data", "datasets", "feeds", "init", "main", "matching", "running"]
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

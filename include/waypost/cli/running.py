@@ -13,7 +13,7 @@ import click
 from waypost import clock
 from waypost.cli.base import PASSES_ON, opened_deployment, waypost
 from waypost.errors import RefusedError
-from waypost.paths import DEPLOYMENT, config_path
+from waypost.paths import config_path
 from waypost.services.commands import AIRFLOW, SERVICES, command_of
 
 _SERVICE = click.Choice(list(SERVICES))
@@ -29,18 +29,6 @@ def _json_object(_context: click.Context, _parameter: click.Parameter, text: str
     if not isinstance(value, dict):
         raise click.BadParameter("must be a JSON object")
     return value
-
-
-@waypost.command()
-def init() -> None:
-    """Write a starting waypost.toml that points at the live sources."""
-    path = config_path()
-    if path.exists():
-        click.echo(f"{path} exists already, and is left as it is.")
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes((DEPLOYMENT / "waypost.toml").read_bytes())
-    click.echo(f"Wrote {path}. Next: `waypost run stops_refresh` or `waypost up`.")
 
 
 @waypost.command()

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import osmium
+
 from waypost.errors import BadInputError
 from waypost.osm.reader import Selection, read_osm
 from waypost.paths import Home
@@ -20,6 +22,15 @@ _KEYS = ("amenity", "shop", "tourism", "leisure", "office", "craft", "healthcare
 
 def artifact_name(digest: str) -> str:
     return f"osm-{fingerprint(digest, rules('links'))}"
+
+
+def has_features(source: osmium.io.File) -> bool:
+    """A quick look, which ends at the first."""
+    named = osmium.FileProcessor(source).with_filter(osmium.filter.KeyFilter("name"))
+    try:
+        return any(True for _ in named.with_filter(osmium.filter.KeyFilter(*_KEYS)))
+    except (RuntimeError, ValueError) as error:
+        raise BadInputError(f"The OSM source is cut off or damaged: {error}") from None
 
 
 def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:

@@ -151,7 +151,7 @@ def test_a_url_with_a_secret_is_kept_private_and_never_shown(init, url):
         ("--feed .", "is a folder"),
         ("--feed osm.xml", "Give a GTFS zip"),
         ("--feed stops.zip", "match its stops alone with --osm"),
-        ("--feed gtfs.zip --osm gtfs.zip", "neither OSM XML nor PBF"),
+        ("--feed gtfs.zip --osm gtfs.zip", "Give an .osm.pbf file"),
         ("--area 7.4,46.9,7.5", "four numbers"),
         ("--area 7.4 46.9 7.5 47.0", "write a box as"),
         ("--area 7.4,47.0,7.5,46.9", "--area: must be west, south, east, north"),

@@ -22,7 +22,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_SLOWEST = ("deployment/test_console.py", "faults/", "deployment/", "places/", "overture/", "stops/")
+_SLOWEST = ("deployment/test_console", "faults/", "deployment/", "places/", "overture/", "stops/")
 _database_numbers = itertools.count()
 
 

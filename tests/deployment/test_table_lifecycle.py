@@ -67,10 +67,10 @@ def test_a_pin_holds_against_new_inputs_and_allow_shrink_passes_the_check(
     assert configured.events("stops") == ["run", "run", "rollback", "run"]
 
     connection.execute("UPDATE waypost.generations SET published_at = published_at - interval '20 days'")
-    assert configured.dataset("stops")["reasons"] == ["It was last refreshed 20.0 days ago."]
+    assert configured.dataset("stops")["reasons"] == ["It was last refreshed 20 days ago."]
     for _ in range(2):
         configured.run("housekeeping")
-    assert configured.alerts("stale") == ["stops is stale. It was last refreshed 20.0 days ago."]
+    assert configured.alerts("stale") == ["stops is stale. It was last refreshed 20 days ago."]
 
 
 def test_what_the_stops_could_not_read_is_refused_at_the_push(waypost, sample_bodies):

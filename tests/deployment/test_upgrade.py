@@ -34,7 +34,7 @@ MINE = """
     GRANT USAGE ON SCHEMA stops, places TO reader;
     GRANT SELECT ON ALL TABLES IN SCHEMA public, stops, places TO reader
 """
-NEW_COLUMNS = ("is_shared", "problem_id", "decision")
+NEW_COLUMNS = ("is_shared", "problem_id", "decision", "differing", "atlas_routes", "osm_routes")
 SIZES = ("atlas_platforms", "osm_stops", "osm_nodes", "osm_stations")
 READ = "SELECT mine.*, EXISTS (TABLE stops.atlas_stops), EXISTS (SELECT FROM places.search('Café', 8, 47)) FROM mine"
 

@@ -92,7 +92,7 @@ class Scene:
             {"trip_id": trip_id, "stop_id": stop_id, "stop_sequence": 5 * nth} for nth, stop_id in enumerate(stop_ids)
         ]
 
-    def build(self, **options):
+    def write(self):
         self.home.root.mkdir(exist_ok=True)
         files = {role: self.home.root / name for role, name in FILES.items()}
         write_atlas_rows(self.atlas, files["atlas"])
@@ -100,7 +100,10 @@ class Scene:
         write_tables(files["gtfs"], stops=self.stops, routes=routes, trips=self.trips, stop_times=self.stop_times)
         write_osm_xml(self.osm, files["osm"])
         write_border(files["border"])
-        self.duck = self.stack.enter_context(built(self.home, files, **options))
+        return files
+
+    def build(self, **options):
+        self.duck = self.stack.enter_context(built(self.home, self.write(), **options))
         return self
 
     def query(self, text):

@@ -85,7 +85,7 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
     request = RunRequest(dag_id, conf, day and day.replace(hour=12, tzinfo=clock.zone()))
     with opened_deployment() as deployment:
         if not run_dag(deployment, request, click.echo):
-            raise RefusedError(f"{dag_id} failed.")
+            raise RefusedError(f"{dag_id} failed, or its result is held. The cause is above.")
     click.echo(f"{dag_id} succeeded.")
     name = dag_id.removeprefix("feed_")
     if name != dag_id and (pipeline := config.pipelines.get(name)) and pipeline.kind == "schedule":

@@ -64,7 +64,8 @@ def _refusal(request: Request, error: HTTPException) -> Response:
 
 @app.exception_handler(RequestValidationError)
 def _bad_parameters(request: Request, error: RequestValidationError) -> Response:
-    causes = {problem["loc"][1]: problem["msg"] for problem in error.errors()}
+    # An empty filter is allowed, but is no value to suggest.
+    causes = {problem["loc"][1]: problem["msg"].replace("'', ", "") for problem in error.errors()}
     said = " ".join(f"The address has a wrong `{name}`. {cause}." for name, cause in causes.items())
     return _failure(request, 422, said)
 

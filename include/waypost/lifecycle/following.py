@@ -49,12 +49,17 @@ class Follower(Dataset):
             if self.config.asset(key).url and (is_asked or fetching.is_outdated(registry, key)):
                 fetching.fetch_or_hold(registry, key)
 
+    def waits_because(self, connection: Connection) -> str | None:
+        key = next((key for key in self.input_assets if catalog.latest_version(connection, key) is None), None)
+        return key and f"{key} has no version yet. Its first one starts a run by itself."
+
     def follow(self, connection: Connection) -> Intent[Source]:
         # Before the versions are read, so that whatever comes later gets a run of its own.
         windows.cover_all(connection, windows.of_dataset(self.name))
-        latest = {}
-        for role, key in self.roles.items():
-            if (version := catalog.latest_version(connection, key)) is None:
-                raise RefusedError(f"{key} has no version yet. Its first one starts a run by itself.")
-            latest[role] = Source.of(version, self.config.asset(key))
+        if because := self.waits_because(connection):
+            raise RefusedError(because)
+        latest = {
+            role: Source.of(catalog.find_version(connection, key), self.config.asset(key))
+            for role, key in self.roles.items()
+        }
         return planning.follow(connection, self.name, latest, {})

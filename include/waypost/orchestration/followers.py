@@ -21,7 +21,9 @@ def follower_graph(dataset: Dataset, runs: Any, last_task: str) -> None:
     @step(dataset)
     def plan(work: Work) -> int | str:
         """The generation, or why there is none."""
-        planned = runs.plan(work.connection, work.dataset, work.key.run_id)
+        # A new deployment's schedule fires at once, while the pipeline that it follows is still at work.
+        because = work.context["dag_run"].run_type == "scheduled" and work.dataset.waits_because(work.connection)
+        planned = Idle("waiting", because) if because else runs.plan(work.connection, work.dataset, work.key.run_id)
         return str(work.rests(planned)["reason"]) if isinstance(planned, Idle) else int(planned.id)
 
     @step(dataset, minutes=60, task_id=last_task)

@@ -14,10 +14,12 @@ _FILES = {
     path.relative_to(DEPLOYMENT).as_posix(): path
     for path in (DEPLOYMENT / "README.md", *sorted((DEPLOYMENT / "docs").rglob("*.*")), DEPLOYMENT / "CHANGELOG.md")
 }
+# In the order that the README introduces them.
+_README = _FILES["README.md"].read_text(encoding="utf-8")
 _TITLES = {
-    name: path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-    for name, path in _FILES.items()
-    if path.suffix == ".md"
+    name: _FILES[name].read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+    for name in sorted(_FILES, key=lambda name: _README.rfind(f"({name})"))
+    if name.endswith(".md")
 }
 
 

@@ -34,6 +34,7 @@ export class ProblemMap {
 
   showLines({ type, coordinates }) {
     this.lines = (type === "LineString" ? [coordinates] : coordinates).flatMap((line) => [...line, [null, null]]);
+    if (!this.moves) this.fit(...[0, 1].map((axis) => this.lines.map((point) => point[axis]).filter((degrees) => degrees !== null)));
     return this.draw();
   }
 

@@ -1,5 +1,6 @@
 """Pages, downloads and the PDF under `waypost up`, with national-size stops as badly mapped as real ones."""
 
+import re
 import statistics
 import sys
 import tempfile
@@ -22,10 +23,14 @@ PATHS = [
         "problems/list?start=20000",
         "problems/points",
         "problems/entries/{entry}",
+        "problems?q=zurich bahnhof",
+        "problems?q=e",
+        "problems/points?q=post",
+        "problems?problem={problem}",
         "places",
         "places?q=bäckerei&near=8,47",
     ),
-    *("registry", "registry/assets/sample/osm", "manual/", "metrics"),
+    *("registry", "registry/assets/sample/osm", "registry/pipelines/schedule-qa", "manual/", "metrics"),
     *("stats_summary.pdf", "problems.csv", "problems.geojson", "problems.parquet"),
 ]
 
@@ -53,8 +58,9 @@ def report_pages(api, url):
 
     points = get("problems/points")[1].json()
     print(f"{sum(len(group['entry']) for group in points.values()):,} problems")
+    named = {"entry": points["1"]["entry"][0], "problem": re.search(r'data-problem="(\w+)', get("problems")[1].text)[1]}
     for path in PATHS:
-        times, answers = zip(*(get(path.format(entry=points["1"]["entry"][0])) for _ in range(7)), strict=True)
+        times, answers = zip(*(get(path.format(**named)) for _ in range(7)), strict=True)
         spread = f"median {statistics.median(times):.0f} ms, first {times[0]:.0f}, slowest {max(times):.0f}"
         print(f"/{path}: {spread}, {len(answers[0].content) / 1000:.0f} kB")
 

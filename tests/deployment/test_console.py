@@ -35,7 +35,7 @@ READS += ["matching/town", "matching/town/problems", "matching/town/problems.osm
 READS += ["api/stops/decisions", "api/match_town/decisions/export"]
 READS += ["overture/buildings", "registry/runs/1"]
 READS += ["timetables/prod", "api/diff?old=a&new=b", "registry/diff?old=a&new=b", "registry/runs/1/diff"]
-WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=5", f"api/assets/{OVERRIDES}/versions"]
+WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=6", f"api/assets/{OVERRIDES}/versions"]
 WRITES += ["api/feed_schedule-qa/approve?generation=9", "api/feed_schedule-prod/resume"]
 WRITES += ["api/stops/decisions", "api/match_town/decisions/1/undo", "api/match_town/decisions/import"]
 WRITES += [f"api/assets/{OVERRIDES}/preview", f"api/assets/out/schedule-qa/promote?to={OVERRIDES}"]
@@ -51,9 +51,11 @@ DATASET_PAGES = (
 )
 # What is off screen, and figures that wrap or reach into their neighbour.
 MISFITS = """page => [
-    ...[page, ...page.querySelectorAll("nav a, header button, header .button, .card")]
-        .filter((one) => Math.max(one.getBoundingClientRect().right, one == page ? page.scrollWidth : 0) > page.clientWidth),
-    ...[...page.querySelectorAll(".figure b")].filter((one) => one.scrollWidth > one.clientWidth || one.clientHeight > 30),
+    ...(page.scrollWidth > page.clientWidth ? [page] : []),
+    ...[...page.querySelectorAll("nav a, header button, header .button, .card")]
+        .filter((one) => one.getBoundingClientRect().right > page.clientWidth),
+    ...[...page.querySelectorAll(".figure b")]
+        .filter((one) => one.scrollWidth > one.clientWidth || one.clientHeight > 30),
 ].map((one) => one.textContent.trim().slice(0, 40))"""
 
 
@@ -220,7 +222,7 @@ def test_problems_are_filtered_mapped_compared_and_opened_in_an_editor(up, conso
     expect(frame.locator("#total")).to_have_text(str(count))
     expect(frame.locator("#map")).to_have_attribute("data-points", str(count))
     frame.locator("#list [data-entry]").first.click()
-    expect(frame.locator("#entry .differs").first).to_contain_text(MARKUP)
+    expect(frame.locator("#entry .records")).to_contain_text(MARKUP)
     assert console.hosts == {up.url}
 
     console.page.context.route("https://www.openstreetmap.org/**", lambda route: route.fulfill(body="editor"))

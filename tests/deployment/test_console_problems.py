@@ -28,8 +28,8 @@ def scene_in(folder):
     scene.platform("zurich", 0, number=8500008, name="Zürich, Bahnhofquai", label="A", operator="SBB")
     same = {"uic_ref": "8500008;8599997", "uic_name": "Zürich,Bahnhofquai", "operator": "CFF"}
     scene.node(1, 20, local_ref="B", **same)
-    scene.platform("near", 10, 30, number=8500009, name="Zürich, Central", label="7")
-    scene.node(2, 12, 33, uic_ref="8500009", local_ref="7", name="Central")
+    scene.platform("near", 4, -7, number=8500009, name="Zürich, Central", label="7")
+    scene.node(2, 14, -7, uic_ref="8500009", local_ref="7", name="Central")
     scene.platform("geneva", 3000, number=8500010, name="Genève, Bel-Air | Cité")
     scene.node(3, 6000, name="Bahnhof", uic_name="Straßberg, Gare", operator="Other")
     scene.way(777001, 9000, aerialway="station", public_transport="station", name="Gipfel")
@@ -110,7 +110,7 @@ def test_an_open_problem_has_its_neighbours_a_scale_and_red_only_where_the_rules
 
 
 def test_the_osm_background_takes_one_click_and_keeps_the_tile_policy(up, console):
-    asked, frame = [], opened(console, "q=Central")
+    asked, frame = [], opened(console, "q=Bahnhofquai")
     console.page.context.route(
         "https://tile.openstreetmap.org/**",
         lambda route: asked.append(route.request) or route.fulfill(status=204, headers=ALLOWED),
@@ -202,7 +202,8 @@ def test_a_list_is_worked_through_by_keyboard(console, value):
         press(console, key, f"Einsam {then}")
     console.page.keyboard.type("nfixed, just now\n")
     press(console, "w", "Einsam 3")
-    decided = "SELECT array_agg(concat_ws(' ', verdict, stop_id, nullif(note, '')) ORDER BY id) FROM waypost.decisions WHERE undone_at IS NULL"
+    decided = "SELECT array_agg(concat_ws(' ', verdict, stop_id, nullif(note, '')) ORDER BY id)"
+    decided += " FROM waypost.decisions WHERE undone_at IS NULL"
     assert value(decided) == ["false lonely00", "reject lonely01", "other_side lonely02 fixed, just now"]
     press(console, "u", "Einsam 2")
     assert len(value(decided)) == 2

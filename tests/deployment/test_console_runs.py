@@ -21,7 +21,11 @@ from waypost.samples.overture_world import QUIET_MONTH
 pytestmark = pytest.mark.long
 
 CONFIG = """
-schedules = {{ timezone = "Pacific/Auckland", stops = "15 6 1 1 *", places = "0 5 1 1 *", timetables = "0 5 1 1 *", housekeeping = "0 5 1 1 *" }}
+schedules.timezone = "Pacific/Auckland"
+schedules.stops = "15 6 1 1 *"
+schedules.places = "0 5 1 1 *"
+schedules.timetables = "0 5 1 1 *"
+schedules.housekeeping = "0 5 1 1 *"
 places = {{ catalog = "{mirror.catalog}", changelog = "{mirror.changelog}", area = {area} }}
 pipelines.plan = {{ kind = "schedule", slots = {{ schedule = "feed", stop_names = "names" }}, debounce_ms = 100 }}
 timetables.later.gtfs = "unsent"
@@ -96,9 +100,9 @@ def test_a_scheduled_run_waits_for_a_first_input_without_failing(console, value)
 
 def test_refresh_is_followed_cannot_be_pressed_twice_and_stale_sources_are_named(up, console, sources):
     gate, frame = threading.Event(), console.tab("Stops")
-    sources.routes["/osm"] = lambda _: gate.wait(100) and Answer(503)
+    sources.routes["/atlas"] = lambda _: gate.wait(100) and Answer(503)
     console.confirm("Refresh")
-    expect(frame.locator("#run")).to_contain_text(re.compile(r"running.*by hand.*\d+ of \d+.*fetch_osm", re.S))
+    expect(frame.locator("#run")).to_contain_text(re.compile(r"running.*by hand.*\d+ of \d+.*fetch_atlas", re.S))
     expect(console.button("Refresh")).to_be_disabled()
     assert up.runs()[-1]["dag_run_id"].replace("+", "%2B").replace(":", "%3A") in frame.get_by_role(
         "link", name="Open the run"
@@ -108,10 +112,10 @@ def test_refresh_is_followed_cannot_be_pressed_twice_and_stale_sources_are_named
     expect(console.button("Refresh")).to_be_enabled()
     expect(frame.locator("#runs tr")).to_have_count(2)
 
-    expect(frame.locator("#state")).to_contain_text(re.compile("ch/osm is stale.*503"))
+    expect(frame.locator("#state")).to_contain_text(re.compile("ch/atlas is stale.*503"))
     shown = PdfReader(console.download("PDF summary").path()).pages[0].extract_text()
     stored = PdfReader(io.BytesIO((up.waypost.home.data / "stats_summary.pdf").read_bytes())).pages[0].extract_text()
-    assert ("ch/osm is stale" in shown, "built from stale sources" in stored) == (True, True)
+    assert ("ch/atlas is stale" in shown, "built from stale sources" in stored) == (True, True)
     assert re.search(r"Report [\d-]+ [\d:]+ NZ[DS]T", shown)
 
 
@@ -231,7 +235,8 @@ def test_the_overview_counts_the_stale_assets_that_it_leaves_out_and_gives_ages_
     value(aged)
     feeds = console.tab("Overview").locator("#feeds")
     expect(feeds).to_contain_text("Nothing good has arrived for 3 years")
-    expect(feeds.get_by_role("link", name="3 more stale inputs")).to_be_visible()
+    stale = sum(asset["stale"] for asset in up.http("GET", "api/status", "viewer").json()["assets"].values())
+    expect(feeds.get_by_role("link", name=f"{stale - 8} more stale inputs")).to_be_visible()
 
 
 def test_a_wrong_address_gets_a_page(console):

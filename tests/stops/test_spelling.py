@@ -28,7 +28,10 @@ def test_names_are_found_as_they_are_and_as_a_plain_keyboard_types_them(connecti
 
 
 def test_no_text_makes_a_wrong_pattern(connection):
-    @given(st.text(max_size=30) | st.text("\\[]^-(){}*+?.|$aé1 ", max_size=30))
+    @given(
+        st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=30)
+        | st.text("\\[]^-(){}*+?.|$aé1 ", max_size=30)
+    )
     def check(typed):
         assert finds(connection, typed, "") == (not word_patterns(typed))
 

@@ -18,6 +18,7 @@ class Task:
     id: str
     map_index: int
     state: str | None
+    try_number: int
 
     @property
     def name(self) -> str:
@@ -26,7 +27,9 @@ class Task:
     @property
     def path(self) -> str:
         """Of its log, under its run's page in Airflow."""
-        return f"tasks/{self.id}" + f"/mapped/{self.map_index}" * (self.map_index >= 0)
+        # Airflow already counts the try that is waited for, which has no log yet.
+        failed_try = f"?try_number={self.try_number - 1}" * (self.state == "up_for_retry")
+        return f"tasks/{self.id}" + f"/mapped/{self.map_index}" * (self.map_index >= 0) + failed_try
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,12 @@ class Dag:
     activity: str | None
 
 
-def note(connection: Connection, key: Key, error: str | None = None, started_at: datetime | None = None) -> None:
+def note(
+    connection: Connection, key: Key, task: str, error: str | None = None, started_at: datetime | None = None
+) -> None:
     """A task is at work, or has met an error."""
-    connection.execute(sql_file("lifecycle/note_run"), vars(key) | {"error": error, "started_at": started_at})
+    given = {"task": task, "error": error, "started_at": started_at}
+    connection.execute(sql_file("lifecycle/note_run"), vars(key) | given)
 
 
 def note_branch(connection: Connection, key: Key, branch: str, reason: str | None, explanation: str) -> None:

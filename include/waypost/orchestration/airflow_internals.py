@@ -214,10 +214,10 @@ def unfinished_runs(dag: str) -> Sequence[Any]:
 
 
 def tasks_of(dag: str, run_ids: Collection[str]) -> Sequence[Any]:
-    """The run, task, map index and state of each, in the order that they began."""
+    """The run, task, map index, state and try of each, in the order that they began."""
     which = f"working_set AND dag_id = {_listed([dag])} AND run_id IN ({_listed(run_ids) or 'NULL'})"
     return query_airflow(
-        f"SELECT run_id, task_id, region_index, state FROM task_instance WHERE {which} ORDER BY start_date"
+        f"SELECT run_id, task_id, region_index, state, try_number FROM task_instance WHERE {which} ORDER BY start_date"
     )
 
 

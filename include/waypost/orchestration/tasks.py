@@ -182,7 +182,8 @@ def _configured(dataset: Dataset) -> Dataset:
 
 @contextmanager
 def _recorded(work: Work) -> Iterator[None]:
-    runs.note(work.connection, work.key, started_at=work.context["dag_run"].start_date)
+    name = f"{work.context['ti'].task_id}[{work.context['ti'].map_index}]"
+    runs.note(work.connection, work.key, name, started_at=work.context["dag_run"].start_date)
     try:
         yield
     except HeldError:
@@ -192,7 +193,7 @@ def _recorded(work: Work) -> Iterator[None]:
         raise
     except Exception as error:
         with suppress(psycopg.Error):
-            runs.note(work.connection, work.key, _failure(work.context, error))
+            runs.note(work.connection, work.key, name, _failure(work.context, error))
         raise
 
 

@@ -40,9 +40,8 @@ class Surroundings:
 def surroundings(connection: Connection, dataset: Reviewed, problems: Sequence[Mapping[str, Any]]) -> Surroundings:
     """`problems` are those of one entry, with their records."""
     first = problems[0]
-    own = _ends(
-        {**first, "stop_name": first["name"], "stop_label": first["label"], "osm_label": first["osm_local_ref"]}, "own"
-    )
+    names = {"stop_name": first["name"], "osm_name": first["osm_name"] or first.get("osm_uic_name")}
+    own = _ends({**first, **names, "stop_label": first["label"], "osm_label": first["osm_local_ref"]}, "own")
     duplicates = [key for one in problems for key in (one["duplicates"] or "").split("; ") if key]
     stops, links = own + _duplicates(connection, dataset, duplicates), {tuple(one.id for one in own)}
     for lon, lat in {(one.lon, one.lat) for one in own} or {(first["lon"], first["lat"])}:

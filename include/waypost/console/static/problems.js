@@ -170,10 +170,11 @@ for (const link of document.querySelectorAll("[data-download]")) {
 }
 
 function setBackground(isOn) {
-  background.ariaPressed = sessionStorage.waypostBackground = isOn;
+  background.ariaPressed = isOn;
   map.showBackground(isOn);
+  return isOn;
 }
-background.onclick = () => setBackground(background.ariaPressed !== "true");
+background.onclick = () => (sessionStorage.waypostBackground = setBackground(background.ariaPressed !== "true"));
 setBackground((sessionStorage.waypostBackground ?? background.ariaPressed) === "true");
 
 listenToKeys(step);

@@ -1,0 +1,1 @@
+ALTER TABLE waypost.runs ADD COLUMN noted_by text;

@@ -186,6 +186,7 @@ def test_every_page_fits_and_every_datasets_has_the_same_parts(console, width):
         "registry",
         f"registry/assets/{OVERRIDES}",
         "registry/runs/3",
+        "registry/pipelines/realtime-qa",
         "manual/",
     ):
         frame = console.go(path)

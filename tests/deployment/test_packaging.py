@@ -44,5 +44,5 @@ def test_an_install_runs_the_demo(wheel, source, tmp_path):
     uv("pip", "install", "--compile-bytecode", "--python", tmp_path / "venv/bin/python", package)
     environment = {"PATH": os.environ["PATH"]}
     output = subprocess.check_output([tmp_path / "venv/bin/waypost", "demo"], cwd=tmp_path, env=environment, text=True)
-    assert output.count("\n=> ") == 10
+    assert output.count("\n  => ") == 15
     assert (tmp_path / ".waypost/demo/data/stats_summary.pdf").is_file()

@@ -47,7 +47,7 @@ def stats() -> Response:
 def summary() -> Response:
     with resources.with_status() as (_, status):
         warnings = [
-            f"{name} is {state.replace('_', ' ')}. {reason}"
+            f"{name}: {reason}"
             for name, told in status["datasets"].items()
             for state, reasons in told["reasons_by_state"].items()
             for reason in reasons * (state not in ("running", "empty"))

@@ -27,6 +27,8 @@ def ago(moment: datetime | str | None) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 1:
+        return shown(round(1000 * seconds), "ms")
     return f"{seconds:.2g}\N{NO-BREAK SPACE}s" if seconds < 10 else clock.lasting(seconds)
 
 

@@ -29,7 +29,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Surroundings:
-    # The problem's own come first.
+    # The problem's own come first, then its duplicates, then the nearest.
     stops: list[Stop]
     # A stop's id, and an OSM object.
     links: list[tuple[str, str]]
@@ -50,10 +50,14 @@ def surroundings(connection: Connection, dataset: Reviewed, problems: Sequence[M
             stops += (ends := _ends(row, "near"))
             links.add(tuple(one.id for one in ends))
     distinct: dict[tuple[str, str], Stop] = {}
-    for stop in stops:
+    for stop in sorted(stops, key=lambda stop: (stop.role == "near", stop.role == "duplicate", _apart(stop, first))):
         distinct.setdefault((stop.side, stop.id), stop)
     pairs = sorted((link[0], link[1]) for link in links if len(link) == 2)
     return Surroundings(list(distinct.values()), pairs, (first["lon"], first["lat"]))
+
+
+def _apart(stop: Stop, problem: Mapping[str, Any]) -> float:
+    return math.hypot((stop.lon - problem["lon"]) * math.cos(math.radians(stop.lat)), stop.lat - problem["lat"])
 
 
 def _ends(row: Mapping[str, Any], role: str) -> list[Stop]:

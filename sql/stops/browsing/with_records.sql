@@ -11,7 +11,7 @@ SELECT chosen.*, uic_ref, atlas_designation, atlas_designation_official, atlas_b
         WHEN 'shared_node' THEN 'OSM has one platform where ATLAS has several.'
         WHEN 'attributes' THEN coalesce('They differ in ' || differing || '.', 'The number, name, label or operator differs.')
         WHEN 'duplicates' THEN 'Another record has the same number and label.'
-        ELSE 'The two have no line in common.'
+        ELSE 'No line serves both in the same direction.'
     END AS message,
     CASE WHEN problem_type = 'duplicates' THEN array_to_string(
         ARRAY(SELECT jsonb_array_elements_text(duplicate_group_sloids - sloid))

@@ -26,7 +26,7 @@ export class MapOverlay {
     if (around && goThere) {
       const chief = around.stops.filter(({ role }) => role !== "near").map(({ lon, lat }) => [lon, lat]);
       // With the nearest of the others, without which an unmatched stop says nothing.
-      const nearest = chief.length === 1 ? around.stops.filter(({ role }) => role === "near").slice(0, 2) : [];
+      const nearest = chief.length < 2 ? around.stops.filter(({ role }) => role === "near").slice(0, 2) : [];
       const positions = [around.position, ...chief, ...nearest.map(({ lon, lat }) => [lon, lat])];
       this.map.fit(positions.map(([lon]) => lon), positions.map(([, lat]) => lat));
       return this.map.draw();

@@ -62,6 +62,7 @@ def test_real_files_over_http_through_every_run_type(waypost, server, real_data)
     assert waypost.processes() == []
 
 
+@pytest.mark.long
 def test_an_existing_database_through_failure_force_replay_and_rollback(configured, server, sample_bodies, postgres):
     database = postgres.ensure_database("existing")
     host = conninfo_to_dict(database.conninfo)["host"]

@@ -149,6 +149,7 @@ def test_a_rollback_moves_the_zip_the_id_map_and_realtime_and_no_poll_undoes_it(
     assert "always serves its latest" in waypost("rollback", "feed_live", code=1)
 
 
+@pytest.mark.long
 def test_a_failed_fetch_a_stale_input_and_a_pause_all_show_in_the_output(waypost, server):
     (waypost.folder / "waypost.toml").write_text(f"""
         assets.vendor.url = "{server.serve("/feed", zipped(FEED))}"

@@ -120,9 +120,9 @@ def site(tmp_path_factory):
 def test_the_console_says_what_to_do_before_any_run(site):
     hints = {
         "": "Not set up",
-        "stops": "No stops are published yet",
+        "stops": "It is not set up: waypost.toml lacks the assets",
         "problems": "No problems to show yet",
-        "places": "No release is published yet",
+        "places": "It is not set up: waypost.toml has no [places]",
         "registry": "Waiting for pims/qa/schedule",
         "registry/pipelines/schedule-qa": "None yet",
         "registry/assets/out/schedule-qa": "None yet",

@@ -124,7 +124,7 @@ def test_an_older_message_replaces_no_newer_one_unless_that_was_from_the_future(
     now = int(time.time())
     answers = [desk.push("a/rt", realtime(VEHICLE, now + ahead)) for ahead in (3600, 0, -60)]
     assert [answer["new"] for answer in answers] == [True, True, False]
-    assert answers[2]["warnings"] == ["It is 60 seconds older than the latest version, which stays."]
+    assert answers[2]["warnings"] == ["It is 1 minute older than the latest version, which stays."]
 
 
 def test_deleted_and_incomplete_parts_go_and_the_rest_stays(desk):

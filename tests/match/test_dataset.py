@@ -132,7 +132,7 @@ def test_overpass_is_asked_around_the_feed_and_again_when_that_grows(
     [
         ({"a": {"gtfs": "gtfs", "osm": "none"}}, "osm names none"),
         ({"a": {"gtfs": "osm", "osm": "gtfs"}}, "gtfs cannot be its osm"),
-        ({"A b": {"gtfs": "gtfs", "osm": "osm"}}, "pattern"),
+        ({"A b": {"gtfs": "gtfs", "osm": "osm"}}, "lower-case letters"),
         ({name: {"gtfs": "gtfs", "osm": "osm"} for name in ("a", "a_store")}, "holds the tables of matching.a"),
     ],
 )

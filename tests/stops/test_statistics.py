@@ -8,8 +8,8 @@ from waypost.stops.statistics import compute_blocks
 
 BLOCKS = """
     generated_at stats_computed_at version last_pipeline_data_import_ended_at last_overpass_query_at atlas_filtering
-    gtfs_atlas source_downloads summary matching_stages unmatched_analysis duplicates osm_way_stops match_type_counts
-    routes route_matching quality_metrics problems route_route_matching changes
+    gtfs_atlas source_downloads stale_sources summary matching_stages unmatched_analysis duplicates osm_way_stops
+    match_type_counts routes route_matching quality_metrics problems route_route_matching changes
 """
 
 

@@ -44,10 +44,10 @@ def details_of(status: Document, dataset: Dataset) -> Document | None:
 
 
 def render_status(status: Document, config: Config) -> str:
-    lines = []
+    lines, unused = [], []
     for dataset in datasets.all_in(config):
         if not (told := status["datasets"].get(dataset.name)):
-            lines.append(f"{dataset.name}: not set up. {dataset.unconfigured_because}")
+            unused.append(dataset.name)
             continue
         served = f", generation {told['generation']} of {shown(told['published_at'])}" if told["generation"] else ""
         lines.append(f"{dataset.name}: {told['state']}{served}")
@@ -59,6 +59,7 @@ def render_status(status: Document, config: Config) -> str:
         more += [f"Warning: {finding['message']}" for finding in told["findings"] if finding["level"] == "warning"]
         more += [f"Can go back to generation {', '.join(ways)}"] * bool(ways)
         lines += [f"  {line}" for line in more]
+    lines += [f"Not set up: {', '.join(unused)}"] * bool(unused)
     lines += ["Assets:"] * bool(status["assets"])
     for key, asset in status["assets"].items():
         latest = f"version {asset['version']}, {asset['size']:,} bytes" if asset["version"] else "no version"

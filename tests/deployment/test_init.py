@@ -27,6 +27,7 @@ def samples(tmp_path_factory):
     write_samples(folder)
     write_border(folder / "border.geojson")
     (folder / "stops.zip").write_bytes(zipped({"stops.txt": FEED["stops.txt"]}))
+    (folder / "cut.osm").write_text('<osm version="0.6">\n<node id="1" lat="4')
     (folder / "point.geojson").write_text('{"type": "Point", "coordinates": [7, 47]}')
     return folder
 
@@ -97,6 +98,11 @@ def test_a_path_that_the_configuration_cannot_name_is_refused(init, name):
     assert "Rename it" in init("--feed", name, refused=True)
 
 
+def test_a_parquet_file_that_cannot_be_opened_by_its_name_is_refused(init):
+    shutil.copy("places.parquet", "odd\tname.parquet")
+    assert "control character or an empty part. Rename it" in init("--files", "odd*.parquet", refused=True)
+
+
 @pytest.mark.parametrize("name", ['it\'s "ours" #1', "Zürich [2027] \N{BUS}", "~tilde", "a*b"])
 @pytest.mark.parametrize("config", ["waypost.toml", "else[w]here/waypost.toml"])
 def test_odd_paths_lead_to_the_same_files_wherever_the_configuration_is(init, tmp_path, monkeypatch, name, config):
@@ -140,6 +146,7 @@ def test_a_url_with_a_secret_is_kept_private_and_never_shown(init, url):
         (f"--osm osm.xml --area {BOX} --type building", "Add --feed, or --area"),
         (f"--osm http://127.0.0.1:9/api/interpreter --area {BOX}", "give --osm an extract"),
         (f"--osm osm.xml --area {BOX}", "Give a whole extract"),
+        (f"--osm cut.osm --area {BOX}", "is cut off or damaged at line 2. Get a whole copy"),
         ("--feed gtfs.zip --type building", "Add --area"),
         ("--feed gtfs.zip --name Zürich-Nord", "Try --name zurich_nord."),
         ("--feed gtfs.zip --name a_store", "Try --name astore."),

@@ -1,7 +1,8 @@
 """The one OSM reader. libosmium filters XML or PBF into OPL, a line per element, which DuckDB takes apart in bulk."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -103,9 +104,14 @@ def _centre_as_tag(centre: re.Match[bytes]) -> bytes:
 
 def _write_opl(source: osmium.io.File, target: Path, kinds: osm_entity_bits, filters: list[osmium.BaseFilter]) -> None:
     output = osmium.io.File(target, "opl,add_metadata=false,locations_on_ways=true")
+    with faults_explained(), osmium.io.Reader(source, kinds) as reader, osmium.SimpleWriter(output) as writer:
+        osmium.apply(reader, *filters, writer)
+
+
+@contextmanager
+def faults_explained() -> Iterator[None]:
     try:
-        with osmium.io.Reader(source, kinds) as reader, osmium.SimpleWriter(output) as writer:
-            osmium.apply(reader, *filters, writer)
+        yield
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         if "Write failed" in str(error):
             raise OSError(str(error)) from None

@@ -145,6 +145,8 @@ def _explained(location: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise MissingError(f"{redact(location)} does not exist.") from None
+    except ValueError:
+        raise BadInputError(f"{redact(location)!r} has a control character or an empty part. Rename it.") from None
     except NotSupportedError:
         raise BadInputError(
             f"The server of {redact(location)} does not answer range requests. Download the files, and set `files`."

@@ -66,7 +66,7 @@ def derive_unit(derivation: Derivation, number: int) -> None:
     def timed(kind: str, work: Callable[..., Facts], *connection: Connection) -> Receipt:
         started = time.monotonic()
         receipt = work(derivation, number, *connection) | {"seconds": round(time.monotonic() - started, 3)}
-        log.info("Unit %d, %s: %s", number, kind, receipt)
+        log.info("Unit %d: %s took %.1f s", number, kind, receipt["seconds"])
         return receipt
 
     kinds = derivation.wanted.settings

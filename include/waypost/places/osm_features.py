@@ -5,7 +5,7 @@ from pathlib import Path
 import osmium
 
 from waypost.errors import BadInputError
-from waypost.osm.reader import Selection, read_osm
+from waypost.osm.reader import Selection, faults_explained, read_osm
 from waypost.paths import Home
 from waypost.places.artifacts import artifacts_in
 from waypost.places.derivation import rules
@@ -27,10 +27,8 @@ def artifact_name(digest: str) -> str:
 def has_features(source: osmium.io.File) -> bool:
     """A quick look, which ends at the first."""
     named = osmium.FileProcessor(source).with_filter(osmium.filter.KeyFilter("name"))
-    try:
+    with faults_explained():
         return any(True for _ in named.with_filter(osmium.filter.KeyFilter(*_KEYS)))
-    except (RuntimeError, ValueError) as error:
-        raise BadInputError(f"The OSM source is cut off or damaged: {error}") from None
 
 
 def parse(home: Home, digest: str, path: Path | None = None) -> Artifact:

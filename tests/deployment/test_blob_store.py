@@ -20,6 +20,7 @@ def stored(home):
     return sorted(path.read_text() for path in home.blobs.glob("*/*"))
 
 
+@pytest.mark.long
 def test_an_empty_database_is_refused_by_name_and_a_restored_one_loses_nothing(waypost, postgres):
     for name in ("tonight", "restored"):
         postgres.ensure_database(name)

@@ -18,6 +18,8 @@ from waypost.local.postgres import PrivatePostgres
 from waypost.registry import catalog, pipeline_runs
 from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES, agency_config
 
+pytestmark = pytest.mark.long
+
 PIPELINES = [f"{kind}-{name}" for kind in ("realtime", "schedule") for name in ("prod", "qa")]
 KEY = "vendor-s3cret"
 

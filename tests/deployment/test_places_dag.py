@@ -56,6 +56,7 @@ def test_each_fallback_reason_in_a_real_run(waypost, job):
     assert len(reasons) == 9
 
 
+@pytest.mark.long
 def test_a_killed_run_resumes_and_a_rollback_holds(waypost, job, server):
     first = job.overture.latest
     job.run()

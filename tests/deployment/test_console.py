@@ -49,11 +49,12 @@ DATASET_PAGES = (
     "timetables/prod",
     "registry/pipelines/schedule-qa",
 )
-# What is off screen, and figures that wrap or reach into their neighbour.
+# What is off screen or must be scrolled to sideways, and figures that wrap or reach into their neighbour.
 MISFITS = """page => [
     ...(page.scrollWidth > page.clientWidth ? [page] : []),
     ...[...page.querySelectorAll("nav a, header button, header .button, .card")]
         .filter((one) => one.getBoundingClientRect().right > page.clientWidth),
+    ...[...page.querySelectorAll("section.card, dt")].filter((one) => one.scrollWidth > one.clientWidth),
     ...[...page.querySelectorAll(".figure b")]
         .filter((one) => one.scrollWidth > one.clientWidth || one.clientHeight > 30),
 ].map((one) => one.textContent.trim().slice(0, 40))"""
@@ -187,6 +188,9 @@ def test_every_page_fits_and_every_datasets_has_the_same_parts(console, width):
         f"registry/assets/{OVERRIDES}",
         "registry/runs/3",
         "registry/pipelines/realtime-qa",
+        "registry/diff?old=out/schedule-qa&new=out/schedule-qa@held",
+        "places?q=bäckerei",
+        "places/contracts/5",
         "manual/",
     ):
         frame = console.go(path)

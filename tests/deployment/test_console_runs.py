@@ -218,10 +218,13 @@ def test_a_long_list_has_pages_and_a_download_its_extension(up, console):
     ]
 
 
-def test_a_wrong_border_is_refused_by_name(up):
+def test_a_wrong_border_is_refused_by_name(up, console):
     for wrong in (b'{"type": "Feature", "geometry": {"type": null}}', b'{"a": 1}'):
         said = up.http("POST", "api/assets/ch/border/versions", "admin", content=wrong).json()["detail"]
         assert ("border" in said, "NoneType" in said) == (True, False)
+    expect(console.go("registry/assets/ch/border").locator("#fetches")).to_contain_text(
+        "The border has no valid GeoJSON geometry in feature 1. Export it again as GeoJSON."
+    )
 
 
 def test_the_overview_counts_the_stale_assets_that_it_leaves_out_and_gives_ages_in_words(up, console, value):

@@ -1,6 +1,5 @@
 """Stops and routes as riders know them, whatever their ids."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from waypost.diffs.pairing import Pairing
+from waypost.distances import metres_between
 from waypost.gtfs import cells
 from waypost.gtfs.encoded import Encoded, Hashes
 
@@ -37,8 +37,7 @@ class Stop(NamedTuple):
     def metres_to(self, other: "Stop") -> float:
         if self.lat is None or self.lon is None or other.lat is None or other.lon is None:
             return 0
-        east = ((other.lon - self.lon + 180) % 360 - 180) * math.cos(math.radians(self.lat))
-        return 111_195 * math.hypot(east, other.lat - self.lat)
+        return metres_between(self.lon, self.lat, other.lon, other.lat)
 
 
 class Route(NamedTuple):

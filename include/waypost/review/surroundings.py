@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from waypost.distances import metres_between
 from waypost.review.reviewed import Reviewed
 from waypost.store.database import Connection, records
 
@@ -40,24 +41,25 @@ class Surroundings:
 def surroundings(connection: Connection, dataset: Reviewed, problems: Sequence[Mapping[str, Any]]) -> Surroundings:
     """`problems` are those of one entry, with their records."""
     first = problems[0]
+    position = first["lon"], first["lat"]
     names = {"stop_name": first["name"], "osm_name": first["osm_name"] or first.get("osm_uic_name")}
     own = _ends({**first, **names, "stop_label": first["label"], "osm_label": first["osm_local_ref"]}, "own")
     duplicates = [key for one in problems for key in (one["duplicates"] or "").split("; ") if key]
     stops, links = own + _duplicates(connection, dataset, duplicates), {tuple(one.id for one in own)}
-    for lon, lat in {(one.lon, one.lat) for one in own} or {(first["lon"], first["lat"])}:
+    for lon, lat in {(one.lon, one.lat) for one in own} or {position}:
         box = {"lon": lon, "lat": lat, "up": _REACH_DEGREES, "across": _REACH_DEGREES / math.cos(math.radians(lat))}
         for row in records(connection, dataset.query("nearby", nearest=_NEAREST), box):
             stops += (ends := _ends(row, "near"))
             links.add(tuple(one.id for one in ends))
     distinct: dict[tuple[str, str], Stop] = {}
-    for stop in sorted(stops, key=lambda stop: (stop.role == "near", stop.role == "duplicate", _apart(stop, first))):
+    for stop in sorted(stops, key=lambda stop: _rank(stop, position)):
         distinct.setdefault((stop.side, stop.id), stop)
     pairs = sorted((link[0], link[1]) for link in links if len(link) == 2)
-    return Surroundings(list(distinct.values()), pairs, (first["lon"], first["lat"]))
+    return Surroundings(list(distinct.values()), pairs, position)
 
 
-def _apart(stop: Stop, problem: Mapping[str, Any]) -> float:
-    return math.hypot((stop.lon - problem["lon"]) * math.cos(math.radians(stop.lat)), stop.lat - problem["lat"])
+def _rank(stop: Stop, position: tuple[float, float]) -> tuple[bool, bool, float]:
+    return stop.role == "near", stop.role == "duplicate", metres_between(stop.lon, stop.lat, *position)
 
 
 def _ends(row: Mapping[str, Any], role: str) -> list[Stop]:

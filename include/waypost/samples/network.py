@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count, product
 from random import Random
 
-METRES_PER_DEGREE = 111_195
+from waypost.distances import METRES_PER_DEGREE
+
 _TOWN_PARTS = (
     ("", "Ober", "Unter", "Nieder", "Alt", "Neu", "Hinter", "Vorder", "Mittel", "Klein"),
     ("linden", "eschen", "tannen", "rüti", "mühle", "stein", "hasel", "birken", "moos", "erlen", "lärchen", "weiden"),

@@ -7,7 +7,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && echo 'CREATE DATABASE airflow;' >/docker-entrypoint-initdb.d/airflow.sql
 
-FROM python:3.11-slim-bookworm AS waypost
+FROM python:3.14-slim-bookworm AS waypost
 # osmium's wheel needs the system's XML parser.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends libexpat1 \

@@ -13,7 +13,7 @@ setup: .venv/installed
 	@$(BIN)/python -m waypost.deploy.postgres_installations || sh scripts/install-postgis.sh
 
 .venv/installed: pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Waypost needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Waypost needs Python 3.14 or later: make PYTHON=python3.14")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.txt --editable '.[dev,embeddings,celery]'
@@ -66,5 +66,5 @@ bench-large: setup
 	$(BIN)/python benchmarks/crowds.py --size 50000
 
 lock:
-	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.14 --all-extras --no-annotate \
 		--custom-compile-command 'make lock' pyproject.toml --output-file requirements.txt

@@ -17,7 +17,7 @@ class AirflowApi:
 
     @classmethod
     @contextmanager
-    def logged_in(cls, url: str, password: str) -> Iterator["AirflowApi"]:
+    def logged_in(cls, url: str, password: str) -> Iterator[AirflowApi]:
         # A proxy from the environment must not see the password.
         with httpx.Client(base_url=f"{url}/api/v2/", timeout=60, trust_env=False) as client:
             login = client.post(f"{url}/auth/token", json={"username": ADMIN, "password": password})

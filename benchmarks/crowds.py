@@ -73,7 +73,7 @@ def places(folder, size):
             kiosks = pa.array([{"primary": "Kiosk"}] * size, table.schema.field("names").type)
             table = table.set_column(table.column_names.index("names"), "names", kiosks)
         names = [one["primary"] for one in table["names"].to_pylist()]
-        spots = map(Point, np.ascontiguousarray(crowd["lat"]), np.ascontiguousarray(crowd["lon"]))
+        spots = map(Point, np.ascontiguousarray(crowd["lat"]), np.ascontiguousarray(crowd["lon"]), strict=True)
         nodes = enumerate(zip(spots, names, strict=True), 1)
         write_osm_xml((node_xml(nth, at, {"shop": "yes", "name": name}) for nth, (at, name) in nodes), osm)
         bench.mirror.publish_tables(bench.latest, [[table]])

@@ -40,7 +40,7 @@ def prune_versions(work: Work) -> None:
         retention.prune_runs(work.connection, config),
         retention.prune_versions(work.connection, config, replayed),
     )
-    log.info("Pruned %s and %s.", *map(counted, pruned, ("run", "version")))
+    log.info("Pruned %s and %s.", *map(counted, pruned, ("run", "version"), strict=True))
     log.info("Deleted %s of logs.", counted(_prune_logs(work), "folder"))
 
 

@@ -20,7 +20,7 @@ _CONSOLE = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/") +
 class LazyConsole:
     """Every Airflow process loads plugins, each task too, and only the API server should pay for this one."""
 
-    async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
             await import_module("waypost.console.app").app(scope, receive, send)
 

@@ -38,14 +38,14 @@ def modules(name: str) -> list[ModuleType]:
 
 
 @cache
-def config_model() -> type["Config"]:
+def config_model() -> type[Config]:
     from waypost.config import model_of
     from waypost.lifecycle.datasets import Housekeeping
 
     return model_of([*(kind for module in modules("dataset") for kind in module.KINDS), Housekeeping])
 
 
-def config_file(path: Path | None = None) -> "ConfigFile":
+def config_file(path: Path | None = None) -> ConfigFile:
     from waypost.config.file import ConfigFile
 
     return ConfigFile(config_model(), path or config_path())

@@ -27,7 +27,7 @@ class Home:
     storage: str | None = None
 
     @classmethod
-    def from_environment(cls) -> "Home":
+    def from_environment(cls) -> Home:
         root = Path(os.environ.get("WAYPOST_HOME") or ".waypost").expanduser().resolve()
         return cls(root, os.environ.get("WAYPOST_STORAGE") or None)
 

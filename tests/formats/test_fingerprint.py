@@ -31,7 +31,7 @@ def fingerprint(tmp_path):
 def with_column(files, name, header, *values):
     first, *lines = files[name].splitlines()
     cells = [*values, *[values[-1]] * len(lines)]
-    return files | {name: "\n".join([f"{first},{header}", *map("{},{}".format, lines, cells)])}
+    return files | {name: "\n".join([f"{first},{header}", *map("{},{}".format, lines, cells, strict=False)])}
 
 
 SAME = {

@@ -85,7 +85,7 @@ def assert_serves(connection, expected):
 class Planned:
     """Calls each step with a draft of its own, as the tasks do."""
 
-    job: "PlacesJob"
+    job: PlacesJob
     home: object
     generation_id: int
 

@@ -30,7 +30,7 @@ def waypost() -> None:
 
 
 @contextmanager
-def opened_deployment() -> Iterator["Deployment"]:
+def opened_deployment() -> Iterator[Deployment]:
     import psycopg
 
     from waypost.deploy.deployment import Deployment
@@ -45,11 +45,11 @@ def opened_deployment() -> Iterator["Deployment"]:
 class LocalSite:
     """The `Site` that the environment names."""
 
-    def config(self) -> "Config":
+    def config(self) -> Config:
         return kinds.config_file().or_problem()[0]
 
     @contextmanager
-    def database(self) -> Iterator[tuple["Connection", Home]]:
+    def database(self) -> Iterator[tuple[Connection, Home]]:
         from waypost.store.migrations import migrate
 
         with opened_deployment() as deployment, deployment.database().connect() as connection:
@@ -57,7 +57,7 @@ class LocalSite:
             yield connection, deployment.home
 
     @contextmanager
-    def store(self, adopt: bool = False) -> Iterator[tuple["Connection", Home]]:
+    def store(self, adopt: bool = False) -> Iterator[tuple[Connection, Home]]:
         """The database, if the blobs belong to it."""
         from waypost.store.ownership import open_store
 
@@ -68,7 +68,7 @@ class LocalSite:
             yield connection, deployment.home
 
     @contextmanager
-    def registry(self) -> Iterator["Registry"]:
+    def registry(self) -> Iterator[Registry]:
         from waypost.lifecycle.datasets import check_input
         from waypost.registry.context import registry_on
 
@@ -77,7 +77,7 @@ class LocalSite:
             yield registry
 
     @contextmanager
-    def dataset(self, name: str) -> Iterator[tuple["Connection", Home, "Dataset"]]:
+    def dataset(self, name: str) -> Iterator[tuple[Connection, Home, Dataset]]:
         from waypost.lifecycle import datasets
 
         config, problem = kinds.config_file().or_problem()

@@ -30,7 +30,7 @@ class Config(Section):
     console: ConsoleConfig = Field(default_factory=ConsoleConfig)
 
     @classmethod
-    def of(cls, config: "Config") -> Self:
+    def of(cls, config: Config) -> Self:
         """The same configuration, for code that reads this kind's sections."""
         return cast("Self", config)
 

@@ -106,7 +106,7 @@ def import_(site: Site, name: str, file: Path) -> None:
 
 
 @contextmanager
-def _opened(site: Site, name: str) -> Iterator[tuple["Connection", "Reviewed"]]:
+def _opened(site: Site, name: str) -> Iterator[tuple[Connection, Reviewed]]:
     from waypost.conflation.reviewed import reviewed
 
     with site.dataset(name) as (connection, _, dataset):

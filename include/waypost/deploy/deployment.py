@@ -63,11 +63,11 @@ class Deployment:
     _postgres: PrivatePostgres | None = None
 
     @classmethod
-    def from_environment(cls) -> "Deployment":
+    def from_environment(cls) -> Deployment:
         return cls(Home.from_environment(), config_path(), dict(os.environ))
 
     @contextmanager
-    def opened(self) -> Iterator["Deployment"]:
+    def opened(self) -> Iterator[Deployment]:
         with self._held:
             yield self
         self._postgres = None
@@ -212,7 +212,7 @@ def server_url(home: Home) -> str | None:
     return (server_lock(home).read_text() or None) if is_serving(home) else None
 
 
-def catch_up_with_airflow(deployment: Deployment, connection: Connection, config: "Config") -> None:
+def catch_up_with_airflow(deployment: Deployment, connection: Connection, config: Config) -> None:
     """Copy in what Airflow saw, as the host does. Another deployment's host knows better than a private Airflow."""
     from waypost.orchestration.airflow_internals import copy_states
 

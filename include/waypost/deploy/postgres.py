@@ -63,7 +63,7 @@ class PrivatePostgres:
         return self.database(name)
 
     @contextmanager
-    def running(self) -> Iterator["PrivatePostgres"]:
+    def running(self) -> Iterator[PrivatePostgres]:
         control, users = self.home.locks / "postgres-control", self.home.locks / "postgres-users"
         with ExitStack() as held:
             with file_lock(control):

@@ -20,7 +20,7 @@ def run_in_foreground(command: list[str], environment: Mapping[str, str], grace:
         stop_all([child], grace)
 
 
-def stop_all(children: Iterable["subprocess.Popen[bytes]"], grace: float = _GRACE_SECONDS) -> None:
+def stop_all(children: Iterable[subprocess.Popen[bytes]], grace: float = _GRACE_SECONDS) -> None:
     stop_processes([child.pid for child in children if child.poll() is None], grace)
 
 

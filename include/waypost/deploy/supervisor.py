@@ -21,10 +21,10 @@ class Supervisor:
     home: Home
     environment: Mapping[str, str] = field(repr=False)
     say: Callable[[str], object]
-    children: dict[str, "subprocess.Popen[bytes]"] = field(default_factory=dict)
+    children: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     _failures: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def start(self, name: str, command: list[str]) -> "subprocess.Popen[bytes]":
+    def start(self, name: str, command: list[str]) -> subprocess.Popen[bytes]:
         with (self.home.logs / f"{name}.log").open("ab") as log:
             if name not in self.children:
                 log.truncate(0)

@@ -27,7 +27,7 @@ class Prepared:
     # Entities about nothing but what the schedule pipeline removed.
     removed: int = 0
 
-    def add(self, message: FeedMessage, mapper: "Mapper") -> None:
+    def add(self, message: FeedMessage, mapper: Mapper) -> None:
         for whole in message.entity:
             fields = () if whole.is_deleted else whole.ListFields()
             parts = [described.name for described, _ in fields if described.message_type and not described.is_extension]

@@ -162,7 +162,7 @@ def show_the_same_time(*names: str) -> bool:
     moments = [clock.now() + timedelta(days=day) for day in range(2 * 365)]
     try:
         zones = [ZoneInfo(name) for name in names]
-    except (LookupError, ValueError, OSError):
+    except LookupError, ValueError, OSError:
         return False
     return all(len({moment.astimezone(zone).utcoffset() for zone in zones}) == 1 for moment in moments)
 

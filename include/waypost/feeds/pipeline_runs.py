@@ -135,7 +135,7 @@ def slot_versions(connection: Connection, config: Config, run: PipelineRun, slot
     ]
 
 
-def all_slot_files(registry: "Registry", connection: Connection, run: PipelineRun) -> dict[str, list[Path]]:
+def all_slot_files(registry: Registry, connection: Connection, run: PipelineRun) -> dict[str, list[Path]]:
     return {
         slot: [registry.file_of(version)[0] for version in slot_versions(connection, registry.config, run, slot)]
         for slot in run.slots

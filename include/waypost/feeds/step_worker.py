@@ -27,7 +27,7 @@ Slots = dict[str, list[Path]]
 class ScheduleFeed:
     """What a schedule pipeline's step is given. Each file is a table of text named after it, such as `stops`."""
 
-    db: "DuckDBPyConnection"
+    db: DuckDBPyConnection
     # The files of each slot. Read them, and do not change them.
     slots: Slots
 
@@ -40,7 +40,7 @@ class RealtimeFeeds:
     slots: Slots
 
 
-def serve(parent: "Connection[Any, Any]") -> None:
+def serve(parent: Connection[Any, Any]) -> None:
     logging.basicConfig(level=logging.INFO)
     sys.path[:] = parent.recv()
     with suppress(EOFError, ConnectionError):
@@ -57,21 +57,21 @@ def serve(parent: "Connection[Any, Any]") -> None:
 
 
 def _on_messages(
-    parent: "Connection[Any, Any]", steps: Sequence[str], slots: Slots, messages: dict[str, bytes]
+    parent: Connection[Any, Any], steps: Sequence[str], slots: Slots, messages: dict[str, bytes]
 ) -> object:
     feeds = RealtimeFeeds({kind: FeedMessage.FromString(content) for kind, content in messages.items()}, slots)
     said = _run(parent, steps, feeds)
     return said, {kind: message.SerializePartialToString() for kind, message in feeds.messages.items()}
 
 
-def _on_tables(parent: "Connection[Any, Any]", steps: Sequence[str], slots: Slots, database: Path) -> object:
+def _on_tables(parent: Connection[Any, Any], steps: Sequence[str], slots: Slots, database: Path) -> object:
     from waypost.store.duck import duck_in
 
     with duck_in(database.parent, database) as duck:
         return _run(parent, steps, ScheduleFeed(duck.connection, slots)), None
 
 
-def _run(parent: "Connection[Any, Any]", steps: Sequence[str], feed: object) -> dict[str, str]:
+def _run(parent: Connection[Any, Any], steps: Sequence[str], feed: object) -> dict[str, str]:
     """Returns what each step returned, as text, for the run's report."""
     said = {}
     for step in steps:

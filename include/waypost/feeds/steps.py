@@ -17,7 +17,7 @@ from waypost.errors import RefusedError
 from waypost.feeds.sections import PipelineConfig
 
 # Starting one takes as long as a realtime run may, so they are used again, by any pipeline with the same steps.
-_idle: dict[tuple[str, ...], list["_Worker"]] = defaultdict(list)
+_idle: dict[tuple[str, ...], list[_Worker]] = defaultdict(list)
 _lock = threading.Lock()
 
 
@@ -69,7 +69,7 @@ class _Worker:
                         raise RefusedError(f"The step {step} failed: {error}")
                     case "done", (said, feed):
                         return said, feed
-        except (EOFError, OSError):
+        except EOFError, OSError:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(1)
             code = self.process.returncode or 0

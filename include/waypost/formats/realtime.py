@@ -18,7 +18,7 @@ def parse_message(content: bytes) -> FeedMessage:
     """Its entities may lack required fields."""
     try:
         message = FeedMessage.FromString(content)
-    except (DecodeError, UnicodeDecodeError):
+    except DecodeError, UnicodeDecodeError:
         if kind_of(content):
             raise mistaken("The feed", "a GTFS-Realtime protobuf", content) from None
         raise BadInputError("The feed is not a GTFS-Realtime protobuf, or is cut off. Use the binary form.") from None

@@ -64,7 +64,7 @@ class Dataset:
     # What it is.
 
     @classmethod
-    def all_in(cls, config: Any) -> Iterable["Dataset"]:
+    def all_in(cls, config: Any) -> Iterable[Dataset]:
         """`config` has the kind's `settings`."""
         raise NotImplementedError
 
@@ -121,7 +121,7 @@ class Dataset:
 
     # Planning and building.
 
-    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+    def check_input(self, registry: Registry, key: str, payload: Payload, reading: Reading) -> Document:
         """Raise BadInputError for bytes that must not become a version of an input. Returns facts for the version."""
         return {}
 
@@ -182,11 +182,11 @@ class Dataset:
         """What a run fell back to and why, if that is worth an alert."""
         return None
 
-    def run_if_due(self, registry: "Registry") -> None:
+    def run_if_due(self, registry: Registry) -> None:
         """Run a dataset without a DAG, whose window the host has found closed."""
         raise NotImplementedError
 
-    def run_now(self, registry: "Registry") -> list[str]:
+    def run_now(self, registry: Registry) -> list[str]:
         """Run a dataset without a DAG, because someone asks. Returns lines about the outcome."""
         raise NotImplementedError
 

@@ -42,7 +42,7 @@ def named(config: Config, name: str) -> Dataset:
     return found
 
 
-def check_input(registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+def check_input(registry: Registry, key: str, payload: Payload, reading: Reading) -> Document:
     facts: Document = {}
     # Realtime arrives many times a second, and is parsed by its format alone.
     for dataset in () if registry.config.asset(key).format == "realtime" else all_in(registry.config):

@@ -35,7 +35,7 @@ class Follower(Dataset):
     def resumed(self, connection: Connection) -> None:
         windows.arrive(connection, [window_of(self.name)], windows.RESUME)
 
-    def fetch_inputs(self, registry: "Registry", is_asked: bool) -> dict[str, str]:
+    def fetch_inputs(self, registry: Registry, is_asked: bool) -> dict[str, str]:
         """Each outcome. Unasked, only what was never fetched from where it now comes, as when an extent has grown."""
         from waypost.registry import fetching
 

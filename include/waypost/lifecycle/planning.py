@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from psycopg.types.json import Jsonb
 from pydantic import BaseModel
@@ -38,12 +38,9 @@ class Source(BaseModel):
         return self.fingerprint or self.digest
 
     @staticmethod
-    def of(version: Version, asset: AssetConfig) -> "Source":
+    def of(version: Version, asset: AssetConfig) -> Source:
         known = {"fingerprint": version.facts.get("fingerprint"), "reading": version.reading(asset)}
         return Source(asset=version.asset, version=version.id, digest=version.digest, **known)
-
-
-AnySource = TypeVar("AnySource", bound=Source)
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class Idle:
 
 
 @dataclass(frozen=True)
-class Intent(Generic[AnySource]):
+class Intent[AnySource: Source]:
     job: str
     head: Head
     inputs: dict[str, Any]
@@ -105,7 +102,7 @@ class Intent(Generic[AnySource]):
         return fingerprint(self.inputs, readings, goal.rules, goal.verdicts, goal.details)
 
 
-def follow(
+def follow[AnySource: Source](
     connection: Connection, job: str, latest: Mapping[str, AnySource], others: Mapping[str, Any], named: str = ""
 ) -> Intent[AnySource]:
     """The served value stands in for each input that a rollback left, unless someone has `named` that input."""

@@ -19,7 +19,7 @@ _MOVE_KILOMETRES = 25
 _COLUMN_OF = {"stops_located": "stop_lat", "stops_named": "stop_name"}
 
 
-def profile_of(duck: "Duck", query: str, feed: "Feed", calendar: "Calendar") -> Profile:
+def profile_of(duck: Duck, query: str, feed: Feed, calendar: Calendar) -> Profile:
     """`query` is `sql/lifecycle/profile.sql` with its tables named."""
     first_day, last_day = [day.isoformat() for day in calendar.span() or ()] or (None, None)
     absent = sorted({*_COLUMN_OF.values()} - {*feed.header("stops.txt")})

@@ -5,15 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from waypost.config import Config
 from waypost.lifecycle import checks, generations, runs
 from waypost.lifecycle.generations import Generation, Head
 from waypost.registry import catalog, windows
 from waypost.store.database import Connection
-
-Answer = TypeVar("Answer")
 
 
 @dataclass
@@ -24,11 +22,11 @@ class Survey:
     only: Sequence[Any] | None = None
     _answers: dict[object, Any] = field(default_factory=dict)
 
-    def ask(self, question: Callable[[Connection, Config], Answer]) -> Answer:
+    def ask[Answer](self, question: Callable[[Connection, Config], Answer]) -> Answer:
         """A kind's own question about all its datasets, which is put only once."""
         if question not in self._answers:
             self._answers[question] = question(self.connection, self.config)
-        return cast("Answer", self._answers[question])
+        return cast(Answer, self._answers[question])
 
     @cached_property
     def datasets(self) -> dict[str, Any]:

@@ -88,7 +88,7 @@ class Match(Reviewed, Follower):
         """Its stops are worth matching after its last day too."""
         return []
 
-    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+    def check_input(self, registry: Registry, key: str, payload: Payload, reading: Reading) -> Document:
         """Reading it is the check, so a run finds that done."""
         from waypost.matches.building import read_source
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from runpy import run_path
-from typing import Any, TypeVar
+from typing import Any
 
 from airflow.sdk import DAG, Asset, ExceptionRetryPolicy, Param, RetryAction, RetryRule, conf, get_parsing_context
 from airflow.sdk.exceptions import AirflowSkipException
@@ -19,8 +19,6 @@ from waypost.lifecycle.dataset import Dataset
 from waypost.orchestration.connections import waypost_database
 from waypost.orchestration.tasks import ANY_PATH, Work, deliver_alerts, run_failed, step
 from waypost.paths import DEPLOYMENT, config_path
-
-Kind = TypeVar("Kind", bound=Dataset)
 
 
 def _unless_changed(setting: str, stock: int, ours: int) -> int:
@@ -45,7 +43,7 @@ def register_dags() -> None:
         run_path(str(path))
 
 
-def configured(file: ConfigFile, kind: type[Kind]) -> list[Kind]:
+def configured[Kind: Dataset](file: ConfigFile, kind: type[Kind]) -> list[Kind]:
     """The kind's datasets. When Airflow parses a file to run a task, only that task's."""
     config, problem = file.or_problem()
     if problem:

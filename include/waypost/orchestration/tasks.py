@@ -140,7 +140,7 @@ def run_failed(file: ConfigFile, context: Any) -> None:
             else:
                 runs.end(connection, key, "failed", error)
             deliver_alerts(connection, config)
-    except (psycopg.OperationalError, RefusedError):
+    except psycopg.OperationalError, RefusedError:
         # A database that is down, or the wrong one, is the failure most worth hearing of.
         if not is_teardown:
             alert = {"id": None, "at": clock.iso(clock.now()), "event": "run_failed", "subject": key.dag_id}

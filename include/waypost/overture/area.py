@@ -29,7 +29,7 @@ class Area:
     outline: Any = None
 
     @classmethod
-    def configured(cls, config: OvertureConfig) -> "Area":
+    def configured(cls, config: OvertureConfig) -> Area:
         if not isinstance(config.area, str):
             return cls(config.area[0]) if len(config.area) == 1 else cls._of_boxes(config.area)
         if config.area == "planet":
@@ -39,14 +39,14 @@ class Area:
         return cls(outline.bounds, outline)
 
     @classmethod
-    def _of_boxes(cls, boxes: Sequence[Box]) -> "Area":
+    def _of_boxes(cls, boxes: Sequence[Box]) -> Area:
         import shapely
 
         outline = shapely.union_all([shapely.box(*part) for box in sorted(boxes) for part in _without_crossing(box)])
         return cls(outline.bounds, outline.normalize())
 
     @classmethod
-    def described_by(cls, description: dict[str, Any]) -> "Area":
+    def described_by(cls, description: dict[str, Any]) -> Area:
         if "geometry" not in description:
             return cls(tuple(description["box"]))
         import shapely

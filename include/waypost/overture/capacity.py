@@ -30,7 +30,7 @@ class Need:
     database: int
 
     @classmethod
-    def of(cls, rows: int, feature_bytes: float, derived: Iterable[str]) -> "Need":
+    def of(cls, rows: int, feature_bytes: float, derived: Iterable[str]) -> Need:
         """`feature_bytes` is what the refresh writes for each row, on average."""
         rows = round(rows * MARGIN)
         tables = round(rows * (feature_bytes + sum(DATABASE_BYTES_PER_ROW[name] for name in derived)))

@@ -77,7 +77,7 @@ def _document(location: str) -> Document:
         raise RefusedError(f"{redact(location)} is not a STAC document. For plain Parquet, set `files`, not `catalog`.")
     try:
         document = json.loads(read_document(location))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         document = None
     if not isinstance(document, dict):
         raise BadInputError(f"{redact(location)} is not a STAC document. Check `catalog`.")

@@ -35,7 +35,7 @@ def require_no_gap(location: str | None, plan: Plan, predecessor: Loaded, in_cat
     """Changelogs outlive their releases, so their folders show a skipped release that has expired."""
     try:
         known = {*in_catalog, *filter(is_release, list_folders(location) if location else ())}
-    except (MissingError, UnreachableError):
+    except MissingError, UnreachableError:
         known = set(in_catalog)
     after, before = release_day(predecessor.release), release_day(plan.release)
     if skipped := sorted(name for name in known if after < release_day(name) < before):

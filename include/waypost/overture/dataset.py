@@ -84,7 +84,7 @@ class Overture(Dataset):
         release = request.options.get("discovered") or self.discover(request)
         return release if isinstance(release, Idle) else self.planner(request).plan(release)
 
-    def planner(self, request: Request) -> "Planner":
+    def planner(self, request: Request) -> Planner:
         from waypost.overture.planning import Planner
 
         return Planner(request, self.layout, self.section, self.declared)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from json import JSONDecodeError
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,7 +18,6 @@ from waypost.overture.storage import RangedFile
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 # Whichever comes first. A coastline takes megabytes.
 BATCH_ROWS, BATCH_BYTES = 32_768, 32 * 2**20
 # A column with fewer bytes than this for each value repeats a few texts, which are then decoded and hashed once.
@@ -42,7 +41,7 @@ class OpenFile:
     crs: Any
 
     @classmethod
-    def open(cls, file: File) -> "OpenFile":
+    def open(cls, file: File) -> OpenFile:
         try:
             source = RangedFile(file.location)
             if file.size is not None and source.size != file.size:
@@ -115,7 +114,7 @@ def _repeating(metadata: pq.FileMetaData) -> list[str]:
     ]
 
 
-def refetching(work: Callable[[], Result]) -> Result:
+def refetching[Result](work: Callable[[], Result]) -> Result:
     """A cache on the way may have delivered damage that the origin does not have."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(DamagedError),

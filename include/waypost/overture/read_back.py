@@ -59,7 +59,7 @@ def _same(expected: Any, found: Any) -> bool:
     if isinstance(expected, dict) and isinstance(found, dict):
         return expected.keys() == found.keys() and all(_same(expected[key], found[key]) for key in expected)
     if isinstance(expected, list) and isinstance(found, list):
-        return len(expected) == len(found) and all(map(_same, expected, found))
+        return len(expected) == len(found) and all(map(_same, expected, found, strict=True))
     if isinstance(expected, float) and isinstance(found, int):
         return expected == float(found)
     if isinstance(found, str) and not isinstance(expected, str | None):

@@ -34,7 +34,7 @@ class Sample:
     batches: list[pa.RecordBatch]
 
     @classmethod
-    def of(cls, config: OvertureConfig, plan: Plan) -> "Sample":
+    def of(cls, config: OvertureConfig, plan: Plan) -> Sample:
         files = zip(links.files_of(config, plan, plan.partitions), plan.partitions, strict=True)
         groups = [(file, nth) for file, partition in files for nth in partition.row_groups]
         chosen = groups[:: -(-len(groups) // _ROW_GROUPS)]

@@ -73,4 +73,4 @@ def _json(name: str, values: pa.Array) -> str:
 
 @cache
 def _hash_of(value: str | float | None) -> np.uint64:
-    return np.uint64(hash_values(pa.array([value]))[0])
+    return np.uint64(int(hash_values(pa.array([value]))[0]))

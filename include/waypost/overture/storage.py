@@ -93,7 +93,7 @@ def _listed(folder: str, key: str, tag: str, **more: str) -> Iterator[ElementTre
             page = ElementTree.fromstring(
                 read_document(f"{parts.scheme}://{parts.netloc}/?{query}&{parts.query}".rstrip("&"))
             )
-        except (BadInputError, ElementTree.ParseError):
+        except BadInputError, ElementTree.ParseError:
             break
         yield from page.iterfind(f"{{*}}{tag}")
         more["continuation-token"] = _text(page, "NextContinuationToken")

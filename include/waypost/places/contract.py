@@ -36,5 +36,5 @@ class Contract(Loaded):
     derived: Derived
 
     @classmethod
-    def of(cls, generation: Generation) -> "Contract":
+    def of(cls, generation: Generation) -> Contract:
         return cls.model_validate(generation.record)

@@ -71,13 +71,13 @@ class Places(Overture):
     def input_assets(self) -> list[str]:
         return [self.config.places.osm] if self.config.places and self.config.places.osm else []
 
-    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+    def check_input(self, registry: Registry, key: str, payload: Payload, reading: Reading) -> Document:
         from waypost.places import osm_features
 
         osm_features.parse(registry.home, payload.digest, payload.path)
         return {}
 
-    def planner(self, request: Request) -> "Planner":
+    def planner(self, request: Request) -> Planner:
         from waypost.places.planning import PlacesPlanner
 
         return PlacesPlanner(request, self.layout, self.section, self.declared)

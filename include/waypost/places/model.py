@@ -70,5 +70,5 @@ def _file(name: str, file: str) -> str:
         raise UnreachableError(
             f"The model {name} cannot be downloaded from Hugging Face. Try later, or name a folder as `embeddings`."
         ) from None
-    except (errors.HfHubHTTPError, errors.HFValidationError):
+    except errors.HfHubHTTPError, errors.HFValidationError:
         raise RefusedError(f"Hugging Face has no model {name} with the file {file}. Check `embeddings`.") from None

@@ -28,7 +28,7 @@ class Size:
     trips_per_line: int
     members_per_route: int
 
-    def times(self, factor: float) -> "Size":
+    def times(self, factor: float) -> Size:
         return Size(
             round(self.stations * factor), round(self.lines * factor), self.trips_per_line, self.members_per_route
         )
@@ -43,11 +43,11 @@ class Point:
     lat: float
     lon: float
 
-    def moved(self, north: float, east: float) -> "Point":
+    def moved(self, north: float, east: float) -> Point:
         per_degree_east = METRES_PER_DEGREE * math.cos(math.radians(self.lat))
         return Point(round(self.lat + north / METRES_PER_DEGREE, 7), round(self.lon + east / per_degree_east, 7))
 
-    def scattered(self, random: Random, mean_metres: float) -> "Point":
+    def scattered(self, random: Random, mean_metres: float) -> Point:
         deviation = mean_metres / math.sqrt(math.pi / 2)
         return self.moved(random.gauss(0, deviation), random.gauss(0, deviation))
 

@@ -38,7 +38,7 @@ class Churn:
     # Overture stamps every row's `sources` with the build time, and its changelog does not count that.
     restamped: bool = False
 
-    def with_core(self, share: float) -> "Churn":
+    def with_core(self, share: float) -> Churn:
         """The same mix of additions, removals and edits, adding up to this share."""
         return replace(self, added=0.2 * share, removed=0.1 * share, renamed=0.3 * share, moved=0.4 * share)
 

@@ -61,13 +61,13 @@ class Chain:
     verdicts: Verdicts = ()
 
     @classmethod
-    def of(cls, home: Home, record: Record) -> "Chain":
+    def of(cls, home: Home, record: Record) -> Chain:
         return cls.from_sources(home, record.sources, record.day, record.border_tolerance_metres, record.verdicts)
 
     @classmethod
     def from_sources(
         cls, home: Home, sources: Mapping[str, Source], day: date, tolerance: float, verdicts: Verdicts
-    ) -> "Chain":
+    ) -> Chain:
         digests = {role: source.digest for role, source in sources.items()}
         return cls(home, digests, day, tolerance, {role: source.reading for role, source in sources.items()}, verdicts)
 

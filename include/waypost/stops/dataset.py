@@ -95,7 +95,7 @@ class Stops(Reviewed):
     def timetables(self) -> list[str]:
         return [] if self.unconfigured_because else [self.config.stops.asset_keys["gtfs"]]
 
-    def check_input(self, registry: "Registry", key: str, payload: Payload, reading: Reading) -> Document:
+    def check_input(self, registry: Registry, key: str, payload: Payload, reading: Reading) -> Document:
         """Preprocessing is the check, so a run finds it done."""
         from waypost.stops.chain import parse_source
 

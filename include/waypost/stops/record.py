@@ -42,7 +42,7 @@ class Record(BaseModel):
     contents: dict[str, str] = {}
 
     @classmethod
-    def of(cls, generation: Generation) -> "Record":
+    def of(cls, generation: Generation) -> Record:
         return cls.model_validate(generation.record or generation.plan)
 
     @property

@@ -47,7 +47,7 @@ class Artifact:
     def file(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"
 
-    def attach(self, duck: "Duck") -> None:
+    def attach(self, duck: Duck) -> None:
         for table in self.tables:
             duck.read_parquet(table, self.file(table))
 
@@ -73,7 +73,7 @@ class Artifacts:
             self._upload(bucket, found)
         return found
 
-    def ensure(self, name: str, tables: Sequence[str], build: Callable[["Duck"], Facts]) -> Artifact:
+    def ensure(self, name: str, tables: Sequence[str], build: Callable[[Duck], Facts]) -> Artifact:
         """Return the artifact, first building it if need be. `build` creates `tables` and returns facts to keep."""
         if found := self.find(name):
             found.folder.touch()
@@ -144,7 +144,7 @@ def _opened(folder: Path) -> Artifact | None:
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
         seal, files, facts = manifest["seal"], manifest["files"], manifest["facts"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None
     artifact = Artifact(folder, files, facts)
     if seal != fingerprint(folder.name, files, facts):

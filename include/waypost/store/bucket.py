@@ -123,7 +123,7 @@ def _explained() -> Iterator[None]:
     """obstore's own messages quote whole URLs and response bodies."""
     try:
         yield
-    except (BaseError, FileNotFoundError):
+    except BaseError, FileNotFoundError:
         raise UnreachableError(
             "The object storage in `WAYPOST_STORAGE` failed. Check the bucket, `AWS_ENDPOINT_URL` and the keys."
         ) from None

@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import pyarrow as pa
 from psycopg import sql
@@ -14,13 +13,10 @@ from waypost.store.copy import copy_into
 from waypost.store.database import Connection
 from waypost.store.layout import Column
 
-Given = TypeVar("Given")
-Result = TypeVar("Result")
-
 _MAX_CONNECTIONS = 4
 
 
-def in_parallel(jobs: Sequence[Callable[[], Result]], spare: int = 1) -> list[Result]:
+def in_parallel[Result](jobs: Sequence[Callable[[], Result]], spare: int = 1) -> list[Result]:
     """Run jobs that each keep one Postgres backend busy.
 
     `spare` more run at once than there are cores, because each commit waits for the disk.
@@ -29,7 +25,9 @@ def in_parallel(jobs: Sequence[Callable[[], Result]], spare: int = 1) -> list[Re
         return list(pool.map(lambda job: job(), jobs))
 
 
-def ahead(pool: Executor, work: Callable[[Given], Result], items: Iterable[Given], count: int) -> Iterator[Result]:
+def ahead[Given, Result](
+    pool: Executor, work: Callable[[Given], Result], items: Iterable[Given], count: int
+) -> Iterator[Result]:
     """Like `map`, with `count` more items being worked on while the caller has one."""
     pending: deque[Future[Result]] = deque()
     for item in items:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.abc import Params, QueryNoTemplate
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from psycopg_pool import ConnectionPool
 
 Connection = psycopg.Connection[tuple[Any, ...]]
-Row = TypeVar("Row")
 
 
 # A server that has vanished in a failover sends no goodbye.
@@ -51,7 +50,7 @@ class Database:
                 raise
             return self._connect(self.renew())
 
-    def pool(self, size: int, checked: bool = False) -> "ConnectionPool[Connection]":
+    def pool(self, size: int, checked: bool = False) -> ConnectionPool[Connection]:
         """A pool for a long-lived process, opened by entering it. If `checked`, it lends no dead connection."""
         from psycopg_pool import ConnectionPool
 
@@ -134,7 +133,9 @@ def records(connection: Connection, query: QueryNoTemplate, params: Params | Non
         return cursor.execute(query, params).fetchall()
 
 
-def rows_as(kind: type[Row], connection: Connection, query: QueryNoTemplate, params: Params | None = None) -> list[Row]:
+def rows_as[Row](
+    kind: type[Row], connection: Connection, query: QueryNoTemplate, params: Params | None = None
+) -> list[Row]:
     """Each row as an instance of a class that takes the query's columns."""
     with connection.cursor(row_factory=class_row(kind)) as cursor:
         return cursor.execute(query, params).fetchall()

@@ -22,7 +22,7 @@ class Payload:
     size: int
 
     @classmethod
-    def of(cls, path: Path) -> "Payload":
+    def of(cls, path: Path) -> Payload:
         return cls(path, digest_of(path), path.stat().st_size)
 
 

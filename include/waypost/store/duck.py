@@ -57,7 +57,7 @@ class Duck:
         self.execute(sql_file(script))
 
     @contextmanager
-    def beside(self) -> Iterator["Duck"]:
+    def beside(self) -> Iterator[Duck]:
         """The same database, for another thread."""
         with _opening:
             cursor = self.connection.cursor()

@@ -46,7 +46,7 @@ def _token(connection: Connection) -> str | None:
 def _owner(blobs: Blobs) -> dict[str, str]:
     try:
         return dict(json.loads(blobs.read_owner() or b"{}"))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
 
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from fastapi import Request
 
 from waypost.errors import BadInputError
 
-Item = TypeVar("Item")
 _MOST_PAGES = 5000
 
 
 @dataclass(frozen=True)
-class Paged(Generic[Item]):
+class Paged[Item]:
     # Of its table, and of the query parameter that has the page's number.
     name: str
     items: Sequence[Item]
@@ -24,7 +22,7 @@ class Paged(Generic[Item]):
     older: str | None
 
 
-def paged(request: Request, name: str, newest: Callable[[int], Sequence[Item]], size: int = 15) -> Paged[Item]:
+def paged[Item](request: Request, name: str, newest: Callable[[int], Sequence[Item]], size: int = 15) -> Paged[Item]:
     """`newest` gives as many items as it is asked for."""
     given = request.query_params.get(name, "1")
     if not (given.isdecimal() and len(given) < 9 and 1 <= (number := int(given)) <= _MOST_PAGES):

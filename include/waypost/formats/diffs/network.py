@@ -40,7 +40,7 @@ class Stop(NamedTuple):
     def label(self) -> str:
         return f"{self.name}, platform {self.platform}" if self.platform else self.name
 
-    def metres_to(self, other: "Stop") -> float:
+    def metres_to(self, other: Stop) -> float:
         if self.lat is None or self.lon is None or other.lat is None or other.lon is None:
             return 0
         return metres_between(self.lon, self.lat, other.lon, other.lat)

@@ -1,19 +1,18 @@
 """Pair the things of an old and a new feed, by one kind of key after another."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from waypost.formats.gtfs.encoded import Hashes, Rows
 
-Thing = TypeVar("Thing")
-
 
 class Pairing:
     def __init__(self, old_count: int, new_count: int) -> None:
         # The positions of those that have no partner yet.
-        self.old, self.new = np.arange(old_count, dtype=np.int32), np.arange(new_count, dtype=np.int32)
+        self.old: Rows = np.arange(old_count, dtype=np.int32)
+        self.new: Rows = np.arange(new_count, dtype=np.int32)
         # For each new one, its old partner or -1.
         self.partners = np.full(new_count, -1, np.int32)
 
@@ -33,7 +32,9 @@ class Pairing:
         is_same = old_keys[old] == new_keys[new]
         self.add(old[is_same], new[is_same])
 
-    def by_each(self, old: Sequence[Thing], new: Sequence[Thing], *keys: Callable[[Thing], Hashable | None]) -> None:
+    def by_each[Thing](
+        self, old: Sequence[Thing], new: Sequence[Thing], *keys: Callable[[Thing], Hashable | None]
+    ) -> None:
         for key in keys:
             sides = [np.zeros(len(things), np.uint64) for things in (old, new)]
             for hashes, things, free in zip(sides, (old, new), (self.old, self.new), strict=True):

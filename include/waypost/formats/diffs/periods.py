@@ -51,6 +51,8 @@ def _counterparts(old: Trips, new: Trips, signatures: list[int]) -> list[int | N
 
 def _told(old: Trips, new: Trips, days: list[tuple[int, int]]) -> dict[str, Any]:
     ordinals = new.days.ordinals[[now for _, now in days]]
+    gone: Rows
+    came: Rows
     gone, came = (
         np.flatnonzero(side.table["service_id"].mapped(side.days.runs[:, day]))
         for side, day in zip((old, new), days[0], strict=True)

@@ -3,7 +3,7 @@
 import json
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -31,8 +31,8 @@ class File:
     def hashes_at(self, name: str, rows: Rows) -> Hashes:
         return self.hashes([name])[rows]
 
-    def cells(self, row: int, names: Any) -> dict[str, str | None]:
-        found = {name: self.table[name].text(row) for name in names if name in self.table.columns}
+    def cells(self, row: SupportsInt, names: Any) -> dict[str, str | None]:
+        found = {name: self.table[name].text(int(row)) for name in names if name in self.table.columns}
         return {name: text[:_CELL_CHARACTERS] for name, text in found.items() if text is not None}
 
 

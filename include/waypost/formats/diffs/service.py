@@ -101,7 +101,8 @@ def _without_repeats(side: Trips, other: Trips) -> Rows:
     is_beyond = ~side.table["service_id"].mapped(np.asarray(side.days.runs[:, in_common].any(axis=1)))
     order = np.lexsort((side.dates, is_beyond))
     _, firsts, groups = np.unique(mixed(side.run, side.day_types)[order], return_index=True, return_inverse=True)
-    return np.sort(order[~is_beyond[order] | (side.dates[order] == side.dates[order][firsts][groups])])
+    kept: Rows = order[~is_beyond[order] | (side.dates[order] == side.dates[order][firsts][groups])]
+    return np.sort(kept)
 
 
 def _before(old: Trips, new: Trips, was: int, now: int) -> dict[str, Any]:

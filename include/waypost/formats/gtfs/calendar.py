@@ -43,7 +43,7 @@ class Calendar:
         self._files = files
 
     @classmethod
-    def of(cls, feed: Feed, services: pa.Array | None = None) -> "Calendar":
+    def of(cls, feed: Feed, services: pa.Array | None = None) -> Calendar:
         return cls({name: read_encoded(feed, name) for name in FILES}, services)
 
     @property

@@ -36,7 +36,7 @@ class Column:
     def texts(self, rows: Any = slice(None)) -> pa.Array:
         return self.values.take(self.codes[rows])
 
-    def rows_in(self, other: "Column") -> Rows:
+    def rows_in(self, other: Column) -> Rows:
         """For each of its values, the first row of `other` that has it, or -1."""
         first = np.full(len(other.values) + 1, -1)
         first[other.codes[::-1]] = np.arange(len(other.codes))[::-1]
@@ -51,7 +51,7 @@ class Encoded:
     _hashes: dict[tuple[str, bool, str | None], Hashes] = field(default_factory=dict)
 
     @staticmethod
-    def of(table: pa.Table) -> "Encoded":
+    def of(table: pa.Table) -> Encoded:
         filled = (name for name in table.column_names if table[name].null_count < table.num_rows)
         return Encoded(table.num_rows, {name: _encoded(table[name].combine_chunks()) for name in filled})
 
@@ -66,7 +66,7 @@ class Encoded:
         column = self[name]
         return column.mapped(cells.typed(name, column.values).fill_null(empty).to_numpy())
 
-    def take(self, rows: Any) -> "Encoded":
+    def take(self, rows: Any) -> Encoded:
         columns = {name: Column(one.values, one.codes[rows]) for name, one in self.columns.items()}
         return Encoded(len(rows), columns)
 

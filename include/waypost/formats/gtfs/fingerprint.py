@@ -43,7 +43,7 @@ class _Sum:
     lanes: Any = field(default_factory=lambda: np.zeros(2, np.uint64))
     filled: set[str] = field(default_factory=set)
 
-    def add(self, other: "_Sum") -> None:
+    def add(self, other: _Sum) -> None:
         self.rows += other.rows
         self.lanes += other.lanes
         self.filled |= other.filled

@@ -113,7 +113,7 @@ class Feed:
                 hasher.update(chunk)
         return hasher.hexdigest()
 
-    def has_same_file(self, name: str, other: "Feed") -> bool:
+    def has_same_file(self, name: str, other: Feed) -> bool:
         ours, theirs = self.files.get(name), other.files.get(name)
         is_alike = ours and theirs and (ours.CRC, ours.file_size) == (theirs.CRC, theirs.file_size)
         return (

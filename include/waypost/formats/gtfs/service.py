@@ -34,7 +34,7 @@ class Service:
     openings: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, files: Mapping[str, Encoded]) -> "Service":
+    def of(cls, files: Mapping[str, Encoded]) -> Service:
         trips = files["trips.txt"]
         owners, _, repeats, _ = headways(files["frequencies.txt"], trips)
         each = np.where(np.isin(np.arange(trips.rows), owners), 0, 1)
@@ -57,13 +57,13 @@ class Service:
         return cls(plain.days, plain.runs, stated, frozenset(dates.days_off.tolist()), openings)
 
     @classmethod
-    def read(cls, feed: Feed) -> "Service":
+    def read(cls, feed: Feed) -> Service:
         files = {name: read_encoded(feed, name) for name in (*calendar.FILES, "frequencies.txt")}
         wanted = ("service_id", "trip_id") if files["frequencies.txt"].rows else ("service_id",)
         return cls.of(files | {"trips.txt": Encoded.of(feed.columns("trips.txt", wanted))})
 
     @staticmethod
-    def joined(parts: Iterable[tuple["Service", range]]) -> "Service":
+    def joined(parts: Iterable[tuple[Service, range]]) -> Service:
         """The service of several feeds, each on its own days."""
         parts = [(service, common(days, service.days)) for service, days in parts]
         plain = _summed([(days.start, service.on(days)) for service, days in parts if days])

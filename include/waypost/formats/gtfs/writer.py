@@ -24,7 +24,7 @@ class Member:
     open: Callable[[], AbstractContextManager[IO[bytes]]]
 
     @classmethod
-    def of(cls, path: Path) -> "Member":
+    def of(cls, path: Path) -> Member:
         return cls(path.stat().st_size, lambda: path.open("rb"))
 
 

@@ -41,7 +41,7 @@ def read_polygons(text: str, label: str) -> Any:
         try:
             if geometry := feature.get("geometry", feature if feature.get("type") != "Feature" else None):
                 found.append(shapely.geometry.shape(geometry))
-        except (ValueError, AttributeError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError):
+        except ValueError, AttributeError, LookupError, TypeError, RecursionError, shapely.errors.ShapelyError:
             raise BadInputError(
                 f"{label} has no valid GeoJSON geometry in feature {nth:,}. Export it again as GeoJSON."
             ) from None

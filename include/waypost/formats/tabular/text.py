@@ -32,7 +32,7 @@ PLAINLY = Reading()
 def known_encoding(name: str) -> str:
     try:
         "a".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f"{name[:40]!r} is no known encoding. Name one such as cp1252 or iso8859-2") from None
     return {"utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(found := codecs.lookup(name).name, found)
 

@@ -1,4 +1,6 @@
+import re
 from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
 from random import Random
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -41,10 +43,18 @@ def test_a_zone_that_is_also_an_abbreviation_has_summer_time(desk, load):
 def test_every_iana_zone_agrees_with_zoneinfo(desk, load):
     load(FEED | {"calendar.txt": DAILY})
     query = "SELECT departure FROM timetable_t.departures('1', %s, %s) WHERE service_date = %s"
-    for zone in sorted(available_timezones() - {"localtime"}):
+    # Python may carry another edition of the rules than the server, so both read the server's files.
+    built = dict(desk.query("SELECT name, setting FROM pg_config"))
+    system = re.search(r"--with-system-tzdata=([^' ]+)", built["CONFIGURE"])
+    folder = Path(system[1] if system else f"{built['SHAREDIR']}/timezone")
+    zones = sorted(zone for zone in available_timezones() - {"localtime"} if (folder / zone).is_file())
+    assert len(zones) > 400
+    for zone in zones:
+        with (folder / zone).open("rb") as file:
+            rules = ZoneInfo.from_file(file)
         desk.connection.execute("UPDATE timetable_t_store.clock SET time_zone = %s", (zone,))
         for day in (date(2027, 1, 15), date(2027, 3, 28), date(2027, 7, 1)):
-            leaves = datetime.combine(day, time(12), ZoneInfo(zone)).astimezone(UTC) - timedelta(hours=4)
+            leaves = datetime.combine(day, time(12), rules).astimezone(UTC) - timedelta(hours=4)
             found = desk.query(query, leaves - timedelta(1), leaves + timedelta(1), day)
             assert [at.astimezone(UTC) for (at,) in found] == [leaves], zone
 

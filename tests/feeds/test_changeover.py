@@ -9,8 +9,9 @@ from support.meaning import Meaning
 from support.random_feeds import random_feed
 from support.seasons import CONFIG, Reading, day, minutes_in_timetable, season, set_clock
 from support.timetable import refresh
-from waypost.lifecycle import health, publishing, retention
-from waypost.lifecycle.status import read_status, render_status
+from waypost.lifecycle import going_back, health, retention
+from waypost.lifecycle.status import read_status
+from waypost.lifecycle.status_text import overview
 
 RUNNING, COMING = season(-60, 27, 0), season(28, 120, 10)
 
@@ -52,7 +53,7 @@ def ahead(desk):
 
 def roll_back(desk):
     for name in ("feed_p", "timetable_t"):
-        publishing.roll_back(desk.connection, desk.registry.home, desk.registry.config.datasets[name])
+        going_back.roll_back(desk.connection, desk.registry.home, desk.registry.config.datasets[name])
 
 
 def test_corrections_to_either_season_keep_the_other(desk, vendor):
@@ -66,9 +67,7 @@ def test_corrections_to_either_season_keep_the_other(desk, vendor):
         ("upcoming", "feed_p"),
         ("upcoming", "timetable_t"),
     ]
-    assert (
-        render_status(read_status(desk.connection, desk.registry.config), desk.registry.config).count("changes to") == 2
-    )
+    assert overview(read_status(desk.connection, desk.registry.config), desk.registry.config).count("changes to") == 2
     vendor(season(28, 120, 20))
     assert served(desk, 27, 28) == [0, 20]
     vendor(season(-60, 27, 30))

@@ -5,7 +5,7 @@ import pytest
 
 from support.config import Config
 from waypost.errors import RefusedError
-from waypost.lifecycle import planning, publishing, retention
+from waypost.lifecycle import going_back, planning, publishing, retention
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.drafts import Draft
 from waypost.lifecycle.loading import load_tables
@@ -40,7 +40,7 @@ class Publisher:
         retention.retire(self.connection, self.home, self.dataset)
 
     def rollback(self):
-        publishing.roll_back(self.connection, self.home, self.dataset)
+        going_back.roll_back(self.connection, self.home, self.dataset)
 
     def stage(self, generation, mark, members=1):
         content = {

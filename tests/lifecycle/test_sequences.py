@@ -7,7 +7,7 @@ import pytest
 
 from support.feeds import FEED, column, edited
 from waypost.errors import HeldError, RefusedError
-from waypost.lifecycle import publishing
+from waypost.lifecycle import leaving
 
 CONFIG = 'assets.feed = {}\npipelines.p = { kind = "schedule", slots.schedule = "feed" }'
 
@@ -38,7 +38,7 @@ def test_only_what_passed_or_was_approved_is_served_and_no_run_undoes_a_rollback
             held = latest if is_new and latest[1] != history[-1][1] else None
             history = [*history, latest][-5:] if is_new and not held else history
         elif action == "resume":
-            publishing.resume(desk.connection, desk.dataset("p"))
+            leaving.resume(desk.connection, desk.dataset("p"))
             left, is_pinned = set(), False
         elif action == "approve" and held:
             desk.approve("p")

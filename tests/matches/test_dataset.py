@@ -12,7 +12,7 @@ from waypost.conflation import decisions
 from waypost.conflation.problem_files import fixes_file, problems_file
 from waypost.conflation.problem_list import Filter, worst_first
 from waypost.errors import BadInputError, HeldError
-from waypost.lifecycle import publishing
+from waypost.lifecycle import leaving
 from waypost.registry import windows
 
 LINK = "SELECT osm_id, method FROM match_town.matches WHERE stop_id = %s"
@@ -38,7 +38,7 @@ def test_it_follows_its_inputs_holds_a_collapse_and_rolls_back(job):
     job.push("osm", job.osm.replace(b'"1000"', b'"1999"'))
     job.rollback()
     assert (job.run(), job.head.id, job.query(LINK, "1000")) == ("rolled_back", first, [(1000, "id")])
-    publishing.resume(job.connection, job.dataset)
+    leaving.resume(job.connection, job.dataset)
     assert (job.run(), job.query(LINK, "1000")) == ("published", [(1999, "score")])
 
 

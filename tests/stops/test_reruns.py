@@ -6,7 +6,7 @@ import pytest
 
 from waypost import clock
 from waypost.errors import RefusedError
-from waypost.lifecycle import publishing
+from waypost.lifecycle import leaving
 from waypost.lifecycle.planning import Request
 from waypost.stops import recounting
 
@@ -64,7 +64,7 @@ def test_rollback_restores_tables_and_files_and_the_next_run_is_right(published)
     published.rollback()
     assert (published.digests(), published.file("data_meta")) == (before, meta)
     assert published.run() == ("up_to_date", "rolled_back")
-    publishing.resume(published.connection, published.dataset)
+    leaving.resume(published.connection, published.dataset)
     assert published.run() == ("complete", "atlas_changed")
     assert published.digests() == after
 

@@ -17,7 +17,7 @@ from support.runs import Run
 from waypost.errors import HeldError
 from waypost.feeds import pipeline_runs
 from waypost.feeds.realtime import run_now
-from waypost.lifecycle import datasets, publishing
+from waypost.lifecycle import datasets, going_back, publishing
 from waypost.lifecycle.status import read_status
 from waypost.registry import catalog, versioning
 
@@ -189,7 +189,7 @@ class Desk:
         publishing.approve(self.connection, self.registry.home, self.dataset(pipeline))
 
     def rollback(self, pipeline, **options):
-        publishing.roll_back(self.connection, self.registry.home, self.dataset(pipeline), **options)
+        going_back.roll_back(self.connection, self.registry.home, self.dataset(pipeline), **options)
 
     def status(self, pipeline):
         return read_status(self.connection, self.registry.config)["datasets"][f"feed_{pipeline}"]

@@ -4,7 +4,7 @@ import json
 import re
 
 from support.config import Config
-from waypost.lifecycle import datasets, generations, publishing, refreshing, retention
+from waypost.lifecycle import datasets, generations, going_back, refreshing, retention
 from waypost.lifecycle.planning import Idle, Request
 from waypost.registry.context import registry_on
 from waypost.registry.fetching import fetch_or_hold
@@ -46,7 +46,7 @@ class Job:
         with registry_on(self.connection, self.home, self.config, datasets.check_input) as registry:
             for role in FILES:
                 fetch_or_hold(registry, f"ch/{role}", conf.get("force_download", False), may_be_stale=role != "osm")
-        planned = self.dataset.plan(Request(self.connection, self.home, "test", conf, day))
+        planned = refreshing.plan(self.dataset, Request(self.connection, self.home, "test", conf, day))
         return planned if isinstance(planned, Idle) else planned.id
 
     def draft(self, generation):
@@ -70,7 +70,7 @@ class Job:
         return self.record.run_type, self.record.reason
 
     def rollback(self, **options):
-        publishing.roll_back(self.connection, self.home, self.dataset, **options)
+        going_back.roll_back(self.connection, self.home, self.dataset, **options)
         self.dataset.export(self.connection, self.home)
 
     @property

@@ -8,7 +8,7 @@ from support.config import Config
 from support.runs import Run
 from waypost.conflation import decisions
 from waypost.formats.tabular.text import PLAINLY
-from waypost.lifecycle import datasets, generations, publishing
+from waypost.lifecycle import datasets, generations, going_back
 from waypost.matches.files import match_files
 from waypost.registry import versioning
 from waypost.registry.context import registry_on
@@ -102,7 +102,7 @@ class MatchJob:
         return Run(self.dataset, self.database, self.connection, self.home).finish()
 
     def rollback(self, **options):
-        publishing.roll_back(self.connection, self.home, self.dataset, **options)
+        going_back.roll_back(self.connection, self.home, self.dataset, **options)
 
     @property
     def head(self):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from psycopg.rows import dict_row
 
 from support.config import Config
-from waypost.lifecycle import datasets, generations, publishing, refreshing, retention, tables
+from waypost.lifecycle import datasets, generations, going_back, leaving, refreshing, retention, tables
 from waypost.lifecycle.planning import Idle, Request
 from waypost.overture import steps
 from waypost.overture.plan import Loaded
@@ -135,7 +135,7 @@ class PlacesJob:
         (waypost.folder / "waypost.toml").write_text("\n".join([*lines, more]))
 
     def plan(self, day=None, **conf):
-        planned = self.dataset.plan(Request(self.connection, self.home, "test", conf, day))
+        planned = refreshing.plan(self.dataset, Request(self.connection, self.home, "test", conf, day))
         return planned if isinstance(planned, Idle) else Planned(self, self.home, planned.id)
 
     def load(self, refresh):
@@ -170,10 +170,10 @@ class PlacesJob:
         return self.head.plan["fallback_reason"] or self.head.plan["mode"]
 
     def rollback(self, **options):
-        publishing.roll_back(self.connection, self.home, self.dataset, **options)
+        going_back.roll_back(self.connection, self.home, self.dataset, **options)
 
     def resume(self):
-        publishing.resume(self.connection, self.dataset)
+        leaving.resume(self.connection, self.dataset)
 
     def value(self, query):
         return self.connection.execute(query).fetchone()[0]

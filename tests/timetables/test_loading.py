@@ -10,7 +10,7 @@ from support.runs import Run
 from support.timetable import refresh
 from waypost.errors import BadInputError, HeldError
 from waypost.formats.gtfs import spec
-from waypost.lifecycle import datasets, publishing
+from waypost.lifecycle import datasets, going_back
 from waypost.timetables import building, converting
 
 HOLDERS = "SELECT name FROM waypost.generation_tables WHERE stored_in = (SELECT max(id) FROM waypost.generations)"
@@ -50,7 +50,7 @@ def test_only_changed_files_are_loaded_and_new_columns_join_the_views(desk, load
         """SELECT "x""%s{}", extra ->> 'geom' FROM timetable_t.stops WHERE stop_id = '007'"""
     )
     assert found.fetchall() == [('a\\"b', "c")]
-    publishing.roll_back(desk.connection, desk.registry.home, datasets.named(desk.registry.config, "timetable_t"))
+    going_back.roll_back(desk.connection, desk.registry.home, datasets.named(desk.registry.config, "timetable_t"))
     assert (refresh(desk, database), desk.query("SELECT count(extra) FROM timetable_t.stops")) == (
         "rolled_back",
         [(0,)],

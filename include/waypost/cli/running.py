@@ -76,7 +76,7 @@ def up(port: int) -> None:
 @click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="Run for a past day, as a backfill would.")
 def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
     """Run a DAG once and show its progress. Exits with 1 if it fails, or its result is held."""
-    from waypost.deploy.dag_runs import RunRequest
+    from waypost.deploy.dag_runs import Ending, RunRequest
     from waypost.deploy.runner import run_dag
 
     config = kinds.config_file().load()
@@ -84,8 +84,14 @@ def run(dag_id: str, conf: dict[str, Any], day: datetime | None) -> None:
         raise click.BadParameter("must be before today", param_hint="--date")
     request = RunRequest(dag_id, conf, day and day.replace(hour=12, tzinfo=clock.zone()))
     with opened_deployment() as deployment:
-        if not run_dag(deployment, request, click.echo):
-            raise RefusedError(f"{dag_id} failed, or its result is held. The cause is above.")
+        ending = run_dag(deployment, request, click.echo)
+    if ending is Ending.HELD:
+        name = next(name for name, one in config.datasets.items() if one.dag_id == dag_id)
+        sys.exit(
+            f"The result of {dag_id} is held, and not served. `waypost status {name}` has its figures and your choices."
+        )
+    if ending is Ending.FAILED:
+        raise RefusedError(f"{dag_id} failed. The cause is above.")
     click.echo(f"{dag_id} succeeded.")
     if dag_id in config.datasets and (advice := config.datasets[dag_id].next_step):
         click.echo(advice)

@@ -11,7 +11,7 @@ from waypost.config.assets import AssetConfig
 from waypost.config.base import AssetKey, Section, describe_invalid
 from waypost.config.schedules import Cron, SchedulesConfig
 from waypost.config.sections import AlertsConfig, ConsoleConfig, HousekeepingConfig
-from waypost.config.wiring import Wiring
+from waypost.config.wiring import Listener, Wiring, window_of
 from waypost.errors import RefusedError
 
 __all__ = ["AssetConfig", "Config", "describe_invalid", "model_of"]
@@ -44,6 +44,13 @@ class Config(Section):
         wiring = Wiring(dict(self.assets))
         self.wire(wiring)
         return wiring
+
+    @cached_property
+    def listeners(self) -> dict[str, Listener]:
+        """By window. A dataset that hears of no asset has one too, for the run that a resume calls for."""
+        wired = {one.dataset for one in self.wiring.listeners.values()}
+        others = (Listener(window_of(name), name, (), "") for name in self.datasets if name not in wired)
+        return self.wiring.listeners | {one.window: one for one in others}
 
     def wire(self, wiring: Wiring) -> None:
         """Add outputs and listeners, after `super()` has. Raises ValueError for settings that do not fit together."""

@@ -76,14 +76,14 @@ def version(key: str, number: int, request: Request) -> Response:
     """Even of a public asset this needs a login, since an earlier version may have been withdrawn."""
     with resources.connect() as connection:
         found = catalog.find_version(connection, key, number)
-    return _file(request, key, found.digest, {"X-Waypost-Version": str(found.id)})
+    return _file(request, key, found.digest, {"X-Waypost-Version": str(found.id)}, f"_v{found.id}")
 
 
 @router.get("/{key:path}/held", dependencies=[Depends(access.may_read)])
 def held(key: str, request: Request) -> Response:
     with resources.connect() as connection:
         digest = held_output(connection, key)
-    return _file(request, key, digest, {})
+    return _file(request, key, digest, {}, f"_held_{digest[:8]}")
 
 
 @router.api_route("/{key:path}/latest", methods=["GET", "HEAD"])
@@ -104,7 +104,8 @@ def latest(key: str, request: Request) -> Response:
     return _file(request, key, found.digest, {"X-Waypost-Version": str(found.id)} | public)
 
 
-def _file(request: Request, key: str, digest: str, given: dict[str, str]) -> Response:
+def _file(request: Request, key: str, digest: str, given: dict[str, str], edition: str = "") -> Response:
+    """The address `latest` keeps one file name, which scripts rely on."""
     asset = resources.config_or_problem()[0].wiring.assets.get(key)
     headers = {"ETag": f'"{digest}"', "Cache-Control": "private, no-cache", "X-Content-Type-Options": "nosniff"} | given
     known = {tag.strip().removeprefix("W/") for tag in request.headers.get("If-None-Match", "").split(",")}
@@ -112,7 +113,7 @@ def _file(request: Request, key: str, digest: str, given: dict[str, str]) -> Res
         return Response(status_code=304, headers=headers)
     media_type, suffix = _FILE_TYPES.get((asset and asset.format) or "", ("application/octet-stream", ""))
     path = Blobs(Home.from_environment()).intact_path(digest, key)
-    name = key.replace("/", "_").removesuffix(suffix := suffix or _suffix_of(path)) + suffix
+    name = key.replace("/", "_").removesuffix(suffix := suffix or _suffix_of(path)) + edition + suffix
     return FileResponse(path, headers=headers, media_type=media_type, filename=name)
 
 

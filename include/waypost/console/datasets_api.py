@@ -1,17 +1,14 @@
 """The status, and deciding what a dataset serves. A request names what it saw, so that sending it twice acts once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Query
 
-from waypost.lifecycle import publishing
-from waypost.lifecycle.dataset import Dataset
+from waypost.lifecycle import going_back, leaving, publishing
+from waypost.lifecycle.actions import Actor
 from waypost.paths import Home
-from waypost.store.database import Connection
 from waypost.web import resources
-from waypost.web.access import Changed
+from waypost.web.access import Changed, User
 
 router = APIRouter(prefix="/api")
 
@@ -22,26 +19,34 @@ def status() -> dict[str, Any]:
         return found
 
 
+def _actor(user: User, note: str = "") -> Actor:
+    return Actor(user.get_name(), note)
+
+
+By = Annotated[Actor, Depends(_actor)]
+
+
 @router.post("/{name}/approve")
-def approve(dataset: Changed, generation: int) -> dict[str, str]:
-    with _exporting(dataset) as connection:
-        return {"detail": publishing.approve(connection, Home.from_environment(), dataset, generation)}
+def approve(dataset: Changed, generation: int, by: By) -> dict[str, str]:
+    with resources.connect() as connection:
+        return {"detail": publishing.approve(connection, Home.from_environment(), dataset, generation, by)}
+
+
+@router.post("/{name}/reject")
+def reject(
+    dataset: Changed, generation: int, by: By, inputs: Annotated[list[str] | None, Query(alias="input")] = None
+) -> dict[str, str]:
+    with resources.connect() as connection:
+        return {"detail": leaving.reject(connection, dataset, generation, inputs or (), by)}
 
 
 @router.post("/{name}/rollback")
-def rollback(dataset: Changed, generation: int, to: int | None = None, pin: bool = False) -> dict[str, str]:
-    with _exporting(dataset) as connection:
-        return {"detail": publishing.roll_back(connection, Home.from_environment(), dataset, to, pin, generation)}
+def rollback(dataset: Changed, generation: int, by: By, to: int | None = None, pin: bool = False) -> dict[str, str]:
+    with resources.connect() as connection:
+        return {"detail": going_back.roll_back(connection, Home.from_environment(), dataset, to, pin, generation, by)}
 
 
 @router.post("/{name}/resume")
-def resume(dataset: Changed) -> dict[str, str]:
+def resume(dataset: Changed, by: By) -> dict[str, str]:
     with resources.connect() as connection:
-        return {"detail": publishing.resume(connection, dataset)}
-
-
-@contextmanager
-def _exporting(dataset: Dataset) -> Iterator[Connection]:
-    with resources.connect() as connection:
-        yield connection
-        dataset.export(connection, Home.from_environment())
+        return {"detail": leaving.resume(connection, dataset, by)}

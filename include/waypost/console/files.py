@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 from starlette.staticfiles import StaticFiles
 
 from waypost.lifecycle.statistics.pdf import render_pdf
+from waypost.lifecycle.status_text import warnings_of
 from waypost.web import resources
 from waypost.web.templating import STATIC
 from waypost.web.transfers import download
@@ -42,13 +43,7 @@ def stats() -> Response:
 @router.get("/stats_summary.pdf")
 def summary() -> Response:
     with resources.with_status() as (_, status):
-        warnings = [
-            f"{name}: {reason}"
-            for name, told in status["datasets"].items()
-            for state, reasons in told["reasons_by_state"].items()
-            if state not in ("running", "empty")
-            for reason in reasons
-        ]
+        warnings = warnings_of(status)
     return download(
         render_pdf(resources.config_or_problem()[0], resources.stats(), warnings),
         "application/pdf",

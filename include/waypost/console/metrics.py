@@ -53,7 +53,7 @@ def metrics() -> Response:
         for dag in (dataset.dag_id for dataset in datasets.with_dags(config)):
             found, last = survey.dags.get(dag), survey.last_runs.get(dag)
             put("dag_paused", "Whether the DAG is paused.", found and found.is_paused, dag=dag)
-            is_green = last and last.state == "succeeded"
+            is_green = last and last.state in ("succeeded", "approved")
             put("dag_last_run_succeeded", "Whether its last finished run did.", is_green, dag=dag)
             put("dag_last_run_timestamp_seconds", "When that run ended.", last and last.finished_at, dag=dag)
         for dataset in datasets.all_in(config):

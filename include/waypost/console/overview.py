@@ -5,11 +5,12 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from waypost.lifecycle import datasets, runs
-from waypost.lifecycle.health import STATES
+from waypost.lifecycle.health import by_urgency
 from waypost.lifecycle.status import details_of
 from waypost.registry import alerts
 from waypost.store.database import is_locked
 from waypost.web import access, resources
+from waypost.web.activity import tasks_by_run
 from waypost.web.dataset_page import dataset_page
 from waypost.web.paging import paged
 from waypost.web.rendering import page
@@ -37,12 +38,15 @@ def overview(request: Request) -> Response:
                 rows.append((dataset, told))
             else:
                 cards.append((dataset, told, figures, dataset.describe(details) if details else []))
+        failed = [told["last_run"] for told in status["datasets"].values() if "failed" in told["reasons_by_state"]]
         return page(
             request,
             "console/overview",
             cards=cards,
-            rows=sorted(rows, key=lambda row: STATES.index(row[1]["state"])),
-            unused=unused,
+            rows=sorted(rows, key=lambda row: by_urgency(row[1]["state"])),
+            unused=[one for one in unused if one.name not in status["removed"]],
+            removed=status["removed"],
+            tasks={run["dag_id"]: tasks_by_run(run["dag_id"], [run["run_id"]]) for run in failed if run["run_id"]},
             assets=status["assets"],
             tidied=runs.last_of_each(connection, ["housekeeping"]).get("housekeeping"),
             has_host=is_locked(connection, "host"),

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from waypost.config import Config
-from waypost.lifecycle import datasets
+from waypost.lifecycle import datasets, withdrawals
 from waypost.lifecycle.status import details_of
 from waypost.registry import catalog, promoting
 from waypost.registry.locations import redact
@@ -42,6 +42,7 @@ def asset(request: Request, key: str, user: access.User, version: Version = None
         listed = partial(catalog.recent_versions, connection, key, before=version and version + 1)
         versions = paged(request, "versions", listed)
         fetches = paged(request, "fetches", partial(catalog.recent_fetches, connection, key), 10)
+        withdrawn = withdrawals.current(connection)
     is_pushed = settings is not None and not settings.url and key not in config.wiring.producers
     return page(
         request,
@@ -53,6 +54,7 @@ def asset(request: Request, key: str, user: access.User, version: Version = None
         readers=_readers(config)[key],
         versions=versions,
         sought=version,
+        withdrawn=withdrawn,
         fetches=fetches,
         targets=promoting.targets(config, key)
         if settings and settings.format != "realtime" and access.can_push(user)

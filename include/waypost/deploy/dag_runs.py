@@ -11,14 +11,15 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 from waypost import clock, kinds
 from waypost.config import Config
 from waypost.deploy.commands import PRIVATE_AIRFLOW
-from waypost.errors import RefusedError, WaypostError
-from waypost.lifecycle import checks, datasets, generations, retention, runs
+from waypost.errors import HeldError, RefusedError, WaypostError
+from waypost.lifecycle import datasets, retention, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.orchestration import airflow_internals
 from waypost.paths import Home
@@ -39,10 +40,19 @@ class RunRequest:
     logical_date: datetime | None = None
 
 
+class Ending(Enum):
+    SUCCEEDED = auto()
+    HELD = auto()
+    FAILED = auto()
+
+    def __bool__(self) -> bool:
+        return self is Ending.SUCCEEDED
+
+
 class Progress(logging.Handler):
     def __init__(self, say: Say) -> None:
         super().__init__()
-        self.say, self.since = say, time.monotonic()
+        self.say, self.since, self.ending = say, time.monotonic(), Ending.FAILED
 
     def started(self, context: Any) -> None:
         resume_collection()
@@ -58,7 +68,8 @@ class Progress(logging.Handler):
     def failed(self, context: Any) -> None:
         error = context.get("exception")
         kind = "" if isinstance(error, WaypostError) else f"{type(error).__name__}: "
-        self.say(f"    FAILED: {kind}{error}")
+        self.ending = Ending.HELD if isinstance(error, HeldError) else self.ending
+        self.say(f"    {'HELD' if isinstance(error, HeldError) else 'FAILED'}: {kind}{error}")
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -69,8 +80,8 @@ class Progress(logging.Handler):
             logging.getLogger("waypost").removeHandler(self)
 
 
-def run(request: RunRequest, say: Say, has_turn: bool) -> bool:
-    """Whether the run succeeded. A scheduler would adopt a serverless run's tasks, so one at work gets the run."""
+def run(request: RunRequest, say: Say, has_turn: bool) -> Ending:
+    """A scheduler would adopt a serverless run's tasks, so one at work gets the run."""
     if "airflow" not in sys.modules:
         gc.disable()
     dataset = kinds.config_file().last_good()[0].datasets.get(request.dag_id)
@@ -83,7 +94,7 @@ def run(request: RunRequest, say: Say, has_turn: bool) -> bool:
         return _run_by_scheduler(say, request.dag_id, request.conf, request.logical_date)
     except WaypostError as error:
         say(str(error))
-        return False
+        return Ending.FAILED
 
 
 def resume_collection() -> None:
@@ -93,7 +104,7 @@ def resume_collection() -> None:
         gc.enable()
 
 
-def _run_as_host(dataset: Dataset, say: Say) -> bool:
+def _run_as_host(dataset: Dataset, say: Say) -> Ending:
     from waypost.orchestration.connections import feed_secrets
 
     given = Home.from_environment(), dataset.config, datasets.check_input, feed_secrets
@@ -103,13 +114,13 @@ def _run_as_host(dataset: Dataset, say: Say) -> bool:
             lines = dataset.run_now(registry)
     except WaypostError as error:
         say(f"    FAILED: {error}")
-        return False
+        return Ending.FAILED
     for line in lines:
         say(f"    {line}")
-    return True
+    return Ending.SUCCEEDED
 
 
-def _run_alone(progress: Progress, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> bool:
+def _run_alone(progress: Progress, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> Ending:
     # The other DAGs are neither built nor stored, so that a run costs the same however many there are.
     with airflow_internals.parsing_only(dag_id):
         if dag := airflow_internals.parse_dags()[0].get(dag_id):
@@ -119,7 +130,7 @@ def _run_alone(progress: Progress, dag_id: str, conf: dict[str, Any], logical_da
     raise RefusedError(f"There is no DAG {dag_id}. The DAGs are: {', '.join(sorted(dags))}.{broken}")
 
 
-def _test(progress: Progress, dag: Any, conf: dict[str, Any], logical_date: datetime | None) -> bool:
+def _test(progress: Progress, dag: Any, conf: dict[str, Any], logical_date: datetime | None) -> Ending:
     from airflow.sdk import ExceptionRetryPolicy, RetryAction
     from airflow.sdk.exceptions import ParamValidationError
 
@@ -143,10 +154,10 @@ def _test(progress: Progress, dag: Any, conf: dict[str, Any], logical_date: date
     if is_green and dag_id == "housekeeping":
         with _connect() as connection:
             prune_airflow(connection, kinds.config_file().last_good()[0])
-    return bool(is_green)
+    return Ending.SUCCEEDED if is_green else progress.ending
 
 
-def _run_by_scheduler(say: Say, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> bool:
+def _run_by_scheduler(say: Say, dag_id: str, conf: dict[str, Any], logical_date: datetime | None) -> Ending:
     run_id = airflow_internals.trigger_run(dag_id, conf, logical_date)
     say(f"Triggered {run_id} on the scheduler.")
     reported: set[object] = set()
@@ -157,9 +168,11 @@ def _run_by_scheduler(say: Say, dag_id: str, conf: dict[str, Any], logical_date:
             say(f"{task}\n    {f'done in {seconds or 0:.1f} s' if outcome == 'success' else 'failed'}")
         reported = {one[0] for one in tries}
         if state == "failed":
-            say(f"    FAILED: {_cause(dag_id, run_id)}")
-        if state in ("success", "failed"):
-            return state == "success"
+            ending, cause = _cause(dag_id, run_id)
+            say(f"    {ending.name}: {cause}")
+            return ending
+        if state == "success":
+            return Ending.SUCCEEDED
         alive_at = time.monotonic() if airflow_internals.has_scheduler() else alive_at
         if time.monotonic() - alive_at > _SCHEDULER_SECONDS:
             raise RefusedError("The scheduler has stopped. The run goes on when it is back.")
@@ -194,10 +207,11 @@ def _connect() -> Connection:
     return waypost_database().connect()
 
 
-def _cause(dag_id: str, run_id: str) -> str:
+def _cause(dag_id: str, run_id: str) -> tuple[Ending, str]:
     with _connect() as connection:
         run = runs.get(connection, dag_id, run_id)
-        names = {dataset.dag_id: dataset.name for dataset in datasets.with_dags(kinds.config_file().last_good()[0])}
-        if run and run.state == "held" and (held := generations.held(connection, names[dag_id])):
-            return f"{names[dag_id]} is held. {' '.join(checks.errors_of(connection, held.id))}"
-    return (run.error.partition(". ")[2] if run and run.error else "") or "See the run's logs in Airflow."
+    if run and run.held_because and not run.error:
+        return Ending.HELD, " ".join(run.held_because)
+    return Ending.FAILED, (
+        run.error.partition(". ")[2] if run and run.error else ""
+    ) or "See the run's logs in Airflow."

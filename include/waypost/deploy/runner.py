@@ -15,7 +15,7 @@ from typing import IO
 from waypost import clock, kinds
 from waypost.deploy import dag_runs
 from waypost.deploy.commands import INSIDE_AIRFLOW
-from waypost.deploy.dag_runs import RunRequest, Say
+from waypost.deploy.dag_runs import Ending, RunRequest, Say
 from waypost.deploy.deployment import Deployment, has_scheduler, is_serving, scheduler_lock
 from waypost.deploy.processes import stop_processes
 from waypost.errors import RefusedError
@@ -25,8 +25,7 @@ from waypost.store.files import file_lock, try_lock
 _LOGS_KEPT = 30
 
 
-def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> bool:
-    """Run one DAG, and say whether it succeeded."""
+def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> Ending:
     dataset = kinds.config_file(deployment.config).load().datasets.get(request.dag_id)
     needs_turn = dataset is None or dataset.has_dag
     if not needs_turn and (request.conf or request.logical_date):
@@ -36,7 +35,7 @@ def run_dag(deployment: Deployment, request: RunRequest, say: Say) -> bool:
 
 
 @contextmanager
-def running_dags(deployment: Deployment, say: Say, needs_turn: bool = True) -> Iterator[Callable[[RunRequest], bool]]:
+def running_dags(deployment: Deployment, say: Say, needs_turn: bool = True) -> Iterator[Callable[[RunRequest], Ending]]:
     """Yields what runs a DAG. The runs share one child process, which loads Airflow once."""
     home = deployment.home
     with ExitStack() as stack:
@@ -55,15 +54,16 @@ def running_dags(deployment: Deployment, say: Say, needs_turn: bool = True) -> I
         stack.callback(lambda: stop_processes([child.pid or 0] if child.is_alive() else []))
         stack.callback(ours.close)
 
-        def run(request: RunRequest) -> bool:
-            told: str | bool = False
+        def run(request: RunRequest) -> Ending:
+            told: str | Ending = Ending.FAILED
             with suppress(EOFError, ConnectionError):
                 ours.send(request)
                 while isinstance(told := ours.recv(), str):
                     say(told)
-            if told is not True:
+            ending = told if isinstance(told, Ending) else Ending.FAILED
+            if ending is Ending.FAILED:
                 say(f"The full log is {log_path}")
-            return told is True
+            return ending
 
         yield run
         ours.close()

@@ -22,7 +22,12 @@ from waypost.feeds.file_commands import fingerprint, validate
 from waypost.formats.tabular.text import Reading
 
 _LISTED = 20
-_WOULD = {"published": "A run would publish this.", "held": "A run would hold this.", "failed": "A run would fail."}
+_WOULD = {
+    "published": "A run would publish this.",
+    "held": "A run would hold this.",
+    "failed": "A run would fail.",
+    "withheld": "A run would leave this out.",
+}
 
 
 @click.command()
@@ -74,7 +79,7 @@ def diff(
 def try_(site: Site, pipeline: str, folder: Path, inputs: tuple[str, ...], encoding: str | None) -> None:
     """Build a schedule pipeline's output, report and diff, and publish nothing.
 
-    Exits with 1 if a run would fail or be held.
+    Exits with 1 if a run would not publish it.
     """
     keep_pandas_out()
     from waypost.feeds.changes import version_named

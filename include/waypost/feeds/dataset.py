@@ -12,8 +12,9 @@ from waypost.config.wiring import Listener
 from waypost.errors import RefusedError
 from waypost.feeds import pipeline_runs, seasons
 from waypost.feeds.pipeline_runs import PipelineRun
+from waypost.feeds.sections import FEED_TYPES
 from waypost.feeds.settings import FeedSettings
-from waypost.feeds.wiring import dag_id, output_key
+from waypost.feeds.wiring import ID_MAP, dag_id, output_key
 from waypost.formats.tabular.text import Reading
 from waypost.lifecycle import generations, planning
 from waypost.lifecycle.checks import Measure
@@ -24,6 +25,7 @@ from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import SETTINGS, Goal, Idle, Request, Source
 from waypost.lifecycle.profiles import measures_of
 from waypost.lifecycle.runs import Run
+from waypost.lifecycle.statistics.values import in_words
 from waypost.lifecycle.survey import Survey
 from waypost.paths import Home
 from waypost.registry import catalog, windows
@@ -37,7 +39,6 @@ log = logging.getLogger(__name__)
 # Editing a list of overrides is ordinary. Losing nearly all its matches is not.
 _OVERRIDES_TOLERANCE = 0.9
 _OUTPUT_TOLERANCE = 0.5
-_LATE_SECONDS = 900
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Pipeline(Dataset):
     config: FeedSettings
 
     settings = FeedSettings
+    prefix = dag_id("")
     registry_card = "feeds/pipeline_card"
     kind: ClassVar[str]
 
@@ -59,7 +61,11 @@ class Pipeline(Dataset):
 
     @property
     def pipeline(self) -> str:
-        return self.name.removeprefix(dag_id(""))
+        return self.short_name
+
+    @property
+    def window(self) -> str:
+        return self.pipeline
 
     @property
     def page(self) -> str:
@@ -73,10 +79,9 @@ class Pipeline(Dataset):
     def output_assets(self) -> list[str]:
         return self.config.network.outputs[self.pipeline]
 
-    def overdue_because(self, survey: Survey) -> str | None:
-        window = survey.open_windows.get(self.pipeline)
-        late = -window.closes_in(self.listener) if window else 0
-        return f"A run has been due for {clock.lasting(late)}." if late > _LATE_SECONDS else None
+    @property
+    def written_assets(self) -> list[str]:
+        return [output_key(self.pipeline, part) for part in (None, ID_MAP, *FEED_TYPES)]
 
     @property
     def status_path(self) -> tuple[str, ...]:
@@ -251,6 +256,11 @@ class SchedulePipeline(Pipeline):
             what, rows = f"{table.replace('_', ' ')} are left", report["rows"].get(table, 0)
             yield Measure("The output", what, rows, _OUTPUT_TOLERANCE, given, basis=str(record["settings"]))
 
+    def figures(self, record: Document) -> dict[str, object]:
+        rows = record["report"].get("rows", {})
+        counts = {in_words(table): rows.get(table) for table in ("routes", "stops", "trips", "stop_times")}
+        return counts | dict(zip(("First day", "Last day"), record.get("service") or (), strict=False))
+
     def edition(self, generation: Generation) -> object:
         return generation.record.get("edition") or generation.record["outputs"]
 
@@ -286,9 +296,6 @@ class SchedulePipeline(Pipeline):
                 " ON CONFLICT (pipeline) DO UPDATE SET digest = excluded.digest"
             )
             connection.execute(query, (self.pipeline, record["ledger"]))
-
-    def resumed(self, connection: Connection) -> None:
-        windows.arrive(connection, [self.pipeline], windows.RESUME)
 
 
 def _described(run: PipelineRun) -> Document:

@@ -1,6 +1,7 @@
 """Does every reference of a feed lead somewhere?"""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
 from waypost.feeds.tables import FeedTables
 from waypost.formats.gtfs import spec
@@ -9,6 +10,7 @@ from waypost.store.duck import quoted
 from waypost.words import counted
 
 _EXAMPLES = 5
+_ZONES = "agency.txt: the agencies are in different time zones"
 
 
 def check(tables: FeedTables) -> tuple[list[str], list[str]]:
@@ -19,6 +21,28 @@ def check(tables: FeedTables) -> tuple[list[str], list[str]]:
         [*broken_references(tables), *timezones(tables)],
         [*_repeated_keys(tables), *_untimed_ends(tables)],
     )
+
+
+def with_feeds_named(errors: list[str], feeds: Mapping[str, FeedTables]) -> list[str]:
+    """The errors of a merge, each with the feeds that it comes from, if it does not come from what was done to them."""
+    own = {key: {_kind_of(text) for text in broken_references(tables)} for key, tables in feeds.items()}
+    named = []
+    for error in errors:
+        if error.startswith(_ZONES):
+            zones = (
+                f"{key} has {' and '.join(_zones_of(tables))}" for key, tables in feeds.items() if _zones_of(tables)
+            )
+            named.append(f"{error} {', '.join(zones)}.")
+        elif keys := [key for key, kinds in own.items() if _kind_of(error) in kinds]:
+            named.append(f"{' and '.join(keys)}: {error}")
+        else:
+            named.append(error)
+    return named
+
+
+def _kind_of(error: str) -> tuple[str, ...]:
+    """Its file and column, and whether the cells are empty."""
+    return tuple(part for found in re.findall(r"^(\S+): .*? ha(?:s|ve) (a|no) (\w+)", error) for part in found)
 
 
 def broken_references(tables: FeedTables) -> list[str]:
@@ -56,10 +80,16 @@ def _empty_references(tables: FeedTables) -> Iterator[str]:
 
 
 def timezones(tables: FeedTables) -> Iterator[str]:
-    if "agency_timezone" in tables.columns()["agency"]:
-        zones = tables.duck.value("SELECT list_sort(list_distinct(list(agency_timezone))) FROM agency")
-        if len(zones) > 1:
-            yield f"agency.txt: the agencies are in different time zones ({', '.join(zones)}), but a feed has one."
+    if len(zones := _zones_of(tables)) > 1:
+        yield f"{_ZONES} ({', '.join(zones)}), but a feed has one."
+
+
+def _zones_of(tables: FeedTables) -> list[str]:
+    if "agency_timezone" not in tables.columns().get("agency", ()):
+        return []
+    return (
+        tables.duck.value(f"SELECT list_sort(list_distinct(list(agency_timezone))) FROM {tables.name('agency')}") or []
+    )
 
 
 def _repeated_keys(tables: FeedTables) -> Iterator[str]:

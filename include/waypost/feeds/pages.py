@@ -8,12 +8,13 @@ from waypost.feeds import change_pages, pipeline_runs
 from waypost.feeds.dataset import Pipeline
 from waypost.feeds.reports import arranged, warnings_in
 from waypost.formats.diffs import wording
-from waypost.lifecycle import datasets
+from waypost.lifecycle import datasets, runs
 from waypost.web import access, activity, resources
 from waypost.web.dataset_page import dataset_page
 from waypost.web.paging import paged
 from waypost.web.rendering import page
 from waypost.web.templating import templates
+from waypost.web.transfers import download
 
 router = APIRouter()
 router.include_router(change_pages.router)
@@ -34,9 +35,18 @@ def run(request: Request, number: int) -> Response:
     with resources.reading() as connection:
         if (found := pipeline_runs.find(connection, number)) is None:
             raise HTTPException(404, "This run is no longer kept. Its pipeline's page lists those that are.")
-    dataset = _named(found.pipeline)
+        dataset = _named(found.pipeline)
+        noted = runs.get(connection, dataset.dag_id, found.run_id or "")
     tasks = activity.tasks_by_run(dataset.dag_id, [found.run_id] if found.run_id else [])
-    return page(request, "feeds/pipeline_run", dataset=dataset, run=found, report=arranged(found.report), tasks=tasks)
+    return page(
+        request,
+        "feeds/pipeline_run",
+        dataset=dataset,
+        run=found,
+        report=arranged(found.report),
+        tasks=tasks,
+        hold=noted if noted and noted.held_because else None,
+    )
 
 
 @router.get("/api/pipelines/{name}/overrides/{key:path}")
@@ -45,9 +55,7 @@ def todays_overrides(name: str, key: str) -> Response:
 
     with resources.registry() as registry:
         content = with_todays_ids(registry, _named(name).pipeline, key)
-    return Response(
-        content, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="overrides.csv"'}
-    )
+    return download(content, "text/csv", "overrides.csv")
 
 
 def _named(name: str) -> Pipeline:

@@ -35,7 +35,7 @@ _LABELS = {
     "expired": "Entities dropped as too old",
     "count": "Count",
     "ids": "Examples",
-    **dict.fromkeys(("unchanged", "rolled_back", "pinned"), "Why nothing was published"),
+    **dict.fromkeys(("unchanged", "rolled_back", "rejected", "pinned"), "Why nothing was published"),
 }
 _REALTIME_WARNINGS = ("incomplete", "unknown_trips", "unknown_stops", "expired")
 _SHOWN_APART = ("warnings", "integrity_errors", "validation", "changes")

@@ -94,10 +94,12 @@ class ScheduleBuilder:
                 notes.report["steps"] = run_on_tables(pipeline, slots, tables)
 
             errors, warnings = integrity.check(tables)
+            if errors and len(sources) > 1:
+                errors = integrity.with_feeds_named(errors, self._as_they_came())
             # Written anew, such a row would lose its last values, and keep the others in the wrong columns.
             errors += [
-                text
-                for source in sources.values()
+                f"{key}: {text}" if len(sources) > 1 else text
+                for key, source in sources.items()
                 for table, text in source.long_rows.items()
                 if table in spec.TABLES and table not in tables.originals
             ]
@@ -138,6 +140,10 @@ class ScheduleBuilder:
             notes.findings += intake.findings(notes.profiles[key])
             sources[key] = intake.joined(self.pipeline.prefix_of(key), notes)
         return sources
+
+    def _as_they_came(self) -> dict[str, FeedTables]:
+        """The merge has used up the first reading of each input."""
+        return {key: self.shelf.load_apart(intake.latest).tables for key, intake in self.intakes.items()}
 
     def _versions(self, slot: str) -> list[Version]:
         return [self.versions[key] for key in self.pipeline.bound(slot) if key in self.versions]

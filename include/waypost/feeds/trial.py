@@ -18,12 +18,14 @@ from waypost.feeds.settings import FeedSettings
 from waypost.feeds.wiring import dag_id, output_key
 from waypost.formats.diffs.comparing import Side, compare_feeds
 from waypost.formats.tabular.text import PLAINLY, Reading
-from waypost.lifecycle import checks, generations
+from waypost.lifecycle import checks, generations, planning
+from waypost.lifecycle.checks import Finding
 from waypost.lifecycle.planning import Source
 from waypost.registry import catalog
 from waypost.registry.catalog import Version
 from waypost.registry.context import Registry
 from waypost.registry.inspection import inspect
+from waypost.registry.versioning import required_encoding
 from waypost.store.database import Connection
 from waypost.store.digests import Payload
 from waypost.store.duck import duck_session
@@ -49,7 +51,10 @@ def try_pipeline(
     output: Path,
     encoding: str | None = None,
 ) -> dict[str, Any]:
-    """`given` stands in for the latest versions, by asset. The `outcome` is `published`, `held` or `failed`."""
+    """`given` stands in for the latest versions, by asset. Of the others it takes what a run would.
+
+    The `outcome` is `published`, `held`, `failed`, or `withheld` if a run would leave out what is given.
+    """
     config = FeedSettings.of(registry.config)
     if pipeline not in config.pipelines or config.pipelines[pipeline].kind != "schedule":
         names = ", ".join(name for name, one in config.pipelines.items() if one.kind == "schedule") or "none"
@@ -72,9 +77,18 @@ def try_pipeline(
 
     head = generations.head(connection, feed.name)
     served, notes = head.generation, Notes()
+    latest = {key: Source.of(one, config.asset(key)) for key, one in versions.items()}
+    intent = planning.choose(connection, feed.name, head, latest, {})
+    chosen = intent.sources | {key: latest[key] for key in given}
+    versions = {
+        key: versions[key] if one == latest[key] else catalog.get_version(connection, key, one.version)
+        for key, one in chosen.items()
+    }
+    standing = " ".join(planning.standing(feed.name, replace(head, withheld=intent.withheld)).values())
+    if intent.withheld:
+        notes.findings.append(Finding("warning", "withheld", standing))
     inputs = {key: str(given[key]) if one.id == _LOCAL else one.id for key, one in versions.items()}
     result: dict[str, Any] = {"pipeline": pipeline, "inputs": inputs, "outcome": "failed", "error": None, "diff": None}
-    chosen = {key: Source.of(one, config.asset(key)) for key, one in versions.items()}
     bound = config.pipelines[pipeline].bound("schedule")
     sources = with_skipped(connection, config, head, chosen, bound)
     try:
@@ -88,6 +102,8 @@ def try_pipeline(
     else:
         notes.findings[:0] = checks.compare(feed.measures(record), feed.measures(served.record) if served else ())
         result["outcome"] = "held" if any(finding.level == "error" for finding in notes.findings) else "published"
+        if given.keys() & intent.withheld:
+            result["outcome"] = "withheld"
         with suppress(NoVersionError):
             served_side = side_named(registry, output_key(pipeline))
             result["diff"] = compare_feeds(served_side, Side("this trial", output, PLAINLY))
@@ -97,6 +113,7 @@ def try_pipeline(
 def _as_version(registry: _WithFiles, key: str, path: Path, encoding: str | None, latest: Version | None) -> Version:
     """It is judged as a push would be."""
     payload, asset = Payload.of(path), registry.config.asset(key)
+    encoding = required_encoding(encoding)
     try:
         facts = inspect(registry, key, payload, Reading(encoding or asset.encoding, asset.feed_path), latest)
     except BadInputError as error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from waypost import clock
 from waypost.config import Config
 from waypost.config.schedules import Schedule, period_of
+from waypost.config.wiring import window_of
 from waypost.errors import RefusedError
 from waypost.formats.tabular.text import Reading
 from waypost.lifecycle import generations, planning, runs
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from waypost.registry.context import Registry
 
 Document = dict[str, Any]
+_LATE_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Dataset:
     config: Config
 
     settings: ClassVar[type[Config]] = Config
+    # Before the name of its section, for a kind that may have several.
+    prefix: ClassVar[str] = ""
     schedule: ClassVar[Schedule | None] = None
     # False for one that runs in the host, and has no generations.
     has_dag: ClassVar[bool] = True
@@ -71,6 +75,15 @@ class Dataset:
     @property
     def dag_id(self) -> str:
         return self.name
+
+    @property
+    def short_name(self) -> str:
+        return self.name.removeprefix(self.prefix)
+
+    @property
+    def window(self) -> str:
+        """Where the reasons for its next run gather."""
+        return window_of(self.name)
 
     @property
     def cron(self) -> str | None:
@@ -212,22 +225,40 @@ class Dataset:
     def serve(self, connection: Connection, home: Home, generation: Generation, is_rollback: bool) -> None:
         """Publish what lies outside the layout's tables, in the transaction that moves the head."""
 
-    def resumed(self, connection: Connection) -> None:
-        """Start the next run, if no schedule will."""
-
     def artifacts(self, generation: Generation) -> Iterable[str]:
         return ()
 
     def tidy(self, connection: Connection, has_dropped: bool) -> None:
         """Tidy up after each run, once its old generations are dropped."""
 
+    # Dropping it, once it has left the configuration.
+
+    def owns(self, name: str) -> bool:
+        """Whether the view or function of this name in its schema is its own, and not a user's."""
+        return bool(self.layout and any(table.name == name for table in self.layout.tables))
+
+    @property
+    def written_assets(self) -> list[str]:
+        """Every output that it may have had."""
+        return []
+
+    @property
+    def shared_files(self) -> list[str]:
+        return []
+
     # Telling of it.
+
+    def figures(self, record: Document) -> Mapping[str, object]:
+        """The few by which someone tells one result from another."""
+        return {f"{one.subject}: {one.what}": str(one) for one in self.measures(record)}
 
     def last_run(self, survey: Survey) -> runs.Run | None:
         return survey.last_runs.get(self.dag_id)
 
     def overdue_because(self, survey: Survey) -> str | None:
-        head = survey.heads[self.name]
+        head, window = survey.heads[self.name], survey.open_windows.get(self.window)
+        if window and (waited := -window.closes_in(self.config.listeners[self.window])) > _LATE_SECONDS:
+            return f"A run has been due for {clock.lasting(waited)}."
         if not (self.cron and head.confirmed_at):
             return None
         age = clock.now() - head.confirmed_at

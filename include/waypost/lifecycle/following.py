@@ -1,14 +1,13 @@
 """Datasets that are built from a few assets, daily and whenever one of them has a new version."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
-from waypost.config.wiring import window_of
 from waypost.errors import RefusedError
 from waypost.lifecycle import planning
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.planning import Intent, Request, Source
-from waypost.registry import catalog, windows
+from waypost.registry import catalog
 from waypost.store.database import Connection
 
 if TYPE_CHECKING:
@@ -16,24 +15,14 @@ if TYPE_CHECKING:
 
 
 class Follower(Dataset):
-    # Before the name of its section.
-    prefix: ClassVar[str]
-
-    @property
-    def short_name(self) -> str:
-        return self.name.removeprefix(self.prefix)
-
     @property
     def roles(self) -> Mapping[str, str]:
         """Its assets, by what they are for."""
-        return {one.slot: one.asset for one in self.config.wiring.listeners[window_of(self.name)].bindings}
+        return {one.slot: one.asset for one in self.config.wiring.listeners[self.window].bindings}
 
     @property
     def input_assets(self) -> list[str]:
         return list(self.roles.values())
-
-    def resumed(self, connection: Connection) -> None:
-        windows.arrive(connection, [window_of(self.name)], windows.RESUME)
 
     def fetch_inputs(self, registry: Registry, is_asked: bool) -> dict[str, str]:
         """Each outcome. Unasked, only what was never fetched from where it now comes, as when an extent has grown."""
@@ -52,8 +41,6 @@ class Follower(Dataset):
 
     def follow(self, request: Request) -> Intent[Source]:
         connection = request.connection
-        # Before the versions are read, so that whatever comes later gets a run of its own.
-        windows.cover_all(connection, window_of(self.name))
         if because := self.waits_because(connection):
             raise RefusedError(because)
         latest = {

@@ -44,9 +44,11 @@ class Head:
     confirmed_at: datetime | None = None
     is_rolled_back: bool = False
     is_pinned: bool = False
-    # By input, the values that rollbacks left, and the inputs whose latest value is one of those.
+    # By input, the values that rollbacks and rejections left, and the inputs whose latest value is one of those.
     left_inputs: dict[str, list[Any]] = field(default_factory=dict)
     withheld: list[str] = field(default_factory=list)
+    # The inputs that were last left by a rejection.
+    rejected: list[str] = field(default_factory=list)
     # The last alert on being paused or overdue. None until the dataset has planned a run.
     announced: str | None = None
 
@@ -121,8 +123,8 @@ def require_current(connection: Connection, generation: Generation) -> None:
     if generation.state == "dropped" or revision != generation.planned_revision:
         raise RefusedError(
             f"{generation.job} changed after this run planned generation {generation.id}: another run has published"
-            " since or has taken over, or someone rolled back. The published data is untouched. Trigger a new run, or"
-            " clear this one from its start."
+            " since or has taken over, or someone rolled back or rejected it. The published data is untouched."
+            " Trigger a new run, or clear this one from its start."
         )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from waypost.config import Config
-from waypost.lifecycle import datasets, expiry, runs
+from waypost.lifecycle import datasets, expiry, runs, withdrawals
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.generations import Generation, Head
-from waypost.lifecycle.planning import way_forward
+from waypost.lifecycle.planning import standing
 from waypost.lifecycle.survey import Survey
 from waypost.paths import Home
 from waypost.registry import alerts
@@ -15,7 +15,19 @@ from waypost.registry.health import ENDED, ended_because
 from waypost.store.database import Connection
 
 # Of several that apply, the first is the state.
-STATES = ("held", "paused", "running", "failed", "pinned", "rolled_back", "empty", "stale", "fresh")
+STATES = ("held", "paused", "running", "failed", "pinned", "rolled_back", "rejected", "empty", "stale", "fresh")
+_MOST_URGENT_FIRST = (
+    "held",
+    "failed",
+    "stale",
+    "paused",
+    "pinned",
+    "rolled_back",
+    "rejected",
+    "empty",
+    "running",
+    "fresh",
+)
 _EMPTY = "Nothing is published yet."
 
 
@@ -38,6 +50,10 @@ class Health:
     def behind_because(self) -> list[str]:
         """Why what is served may lag behind the sources, without anyone having meant it to."""
         return self.reasons(("held", "paused", "failed", "stale"))
+
+
+def by_urgency(state: str) -> int:
+    return _MOST_URGENT_FIRST.index(state)
 
 
 def health_of(survey: Survey, dataset: Dataset, stale_assets: Mapping[str, str]) -> Health:
@@ -67,7 +83,6 @@ def health_of(survey: Survey, dataset: Dataset, stale_assets: Mapping[str, str])
         if one.asset in dataset.input_assets and stale_assets.get(one.asset) == ended_because(one.facts)
     ]
     overdue = [dataset.overdue_because(survey), *expiry.ended_because(timetables, told)]
-    is_back = head.is_rolled_back or head.withheld
     by_state = {
         "held": [finding.message for finding in survey.findings[name] if held and finding.level == "error"],
         "paused": [_paused(dataset)] if dag and dag.is_paused else [],
@@ -76,11 +91,9 @@ def health_of(survey: Survey, dataset: Dataset, stale_assets: Mapping[str, str])
             for run in running
         ],
         "failed": [f"Its last run {last.error}"] if last and last.state == "failed" and not is_answered else [],
-        "pinned" if head.is_pinned else "rolled_back": [way_forward(name, head.withheld, head.is_pinned)]
-        if is_back
-        else [],
+        **{state: [way_forward] for state, way_forward in standing(name, head).items()},
         "empty": [_EMPTY] if is_empty else [],
-        "stale": [*filter(None, overdue), *stale],
+        "stale": [*_lagging(survey, dataset, head), *filter(None, overdue), *stale],
     }
     return Health(head, held, dag, last, by_state)
 
@@ -105,6 +118,19 @@ def announce_changes(connection: Connection, home: Home, config: Config, only: D
                 change = "UPDATE waypost.heads SET announced = %s WHERE job = %s AND announced <> %s"
                 if connection.execute(change, (event, name, event)).rowcount:
                     alerts.add(connection, event, name, text)
+
+
+def _lagging(survey: Survey, dataset: Dataset, head: Head) -> list[str]:
+    """How someone's decision has left it behind, until its next run."""
+    found = [
+        f"It still serves version {source['version']} of {source['asset']}, which was rolled back."
+        for source in withdrawals.used_by(head.generation, survey.withdrawn).values()
+    ]
+    window = survey.open_windows.get(dataset.window)
+    if window and window.is_owed and not survey.running[dataset.dag_id]:
+        start = "" if survey.has_host else f" No host is running to start it, so run `waypost run {dataset.dag_id}`."
+        found.append(f"A run is {'on its way' if survey.has_host else 'due'}, to take the latest inputs.{start}")
+    return found
 
 
 def _paused(dataset: Dataset) -> str:

@@ -1,18 +1,23 @@
 """A run of any dataset: its plan, and then its result built, checked and published. None of it needs Airflow."""
 
 from waypost import clock
+from waypost.config.wiring import window_of
 from waypost.errors import HeldError
 from waypost.lifecycle import checks, generations, runs
+from waypost.lifecycle.actions import Actor
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.drafts import Draft
 from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import Idle, Request
 from waypost.lifecycle.publishing import approve, conclude, held_because
-from waypost.registry import alerts
+from waypost.registry import alerts, windows
 
 
 def plan(dataset: Dataset, request: Request) -> Generation | Idle:
     """The generation that a run goes on with, or why it has none. Either is noted in the run's record."""
+    # Before the inputs are read, so that whatever comes later gets a run of its own. A pipeline covers what it read.
+    if not request.past_day:
+        windows.cover_all(request.connection, window_of(dataset.name))
     planned = dataset.plan(request)
     if isinstance(planned, Idle):
         rest(dataset, request, planned)
@@ -37,11 +42,13 @@ def build_and_publish(dataset: Dataset, draft: Draft, is_waived: bool = False) -
                 if is_new:
                     conclude(connection, draft.home, dataset, draft.generation, built.record, built.findings, is_waived)
         elif draft.generation.state == "held" and is_waived:
-            approve(connection, draft.home, dataset, draft.id, cause="run")
+            approve(connection, draft.home, dataset, draft.id, Actor("A run that waives the check"), cause="run")
         generation = generations.get(connection, draft.id)
         dataset.concluded(connection, draft.home, generation)
         if generation.state == "held":
-            raise HeldError(held_because(dataset.name, checks.errors_of(connection, draft.id)))
+            errors = checks.errors_of(connection, draft.id)
+            runs.note_hold(connection, dataset.dag_id, draft.id, errors)
+            raise HeldError(held_because(dataset.name, errors))
         if fallback := dataset.fallback(generation):
             text = f"{dataset.dag_id} fell back to {fallback}"
             alerts.add(connection, "fallback", dataset.dag_id, text, f"fallback:{draft.id}")

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from waypost import clock
 from waypost.config import Config
-from waypost.lifecycle import generations, tables
+from waypost.lifecycle import generations, tables, withdrawals
 from waypost.lifecycle.dataset import Dataset
-from waypost.lifecycle.publishing import ways_back
+from waypost.lifecycle.going_back import ways_back
 from waypost.paths import Home, sql_file
 from waypost.registry.catalog import PUSHED
 from waypost.store.artifacts import Artifacts
@@ -32,7 +32,7 @@ def retire(connection: Connection, home: Home, dataset: Dataset) -> list[int]:
         wanted = [
             served,
             generations.unfinished(connection, name),
-            *ways_back(dataset, served, generations.kept(connection, name)),
+            *ways_back(dataset, served, generations.kept(connection, name), withdrawals.current(connection)),
         ]
         values = {"job": name, "wanted": [generation.id for generation in wanted if generation]}
         dropped = [found for (found,) in connection.execute(sql_file("lifecycle/retire"), values)]

@@ -17,10 +17,14 @@ from waypost.registry import alerts
 from waypost.store.database import Connection, advisory_lock, rows_as, scalar
 
 State = Literal["running", "succeeded", "failed", "held"]
+# What became of a held run.
+Answer = Literal["approved", "rejected"]
 # The branch of a run that is about a past day, and so says nothing of today's data.
 REPLAY = "replay"
 # The branch of a run that has nothing to publish.
 UP_TO_DATE = "up_to_date"
+# The error of a run that ended with no word from its tasks.
+UNEXPLAINED = "failed. See its log in Airflow."
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +41,7 @@ class Key:
 class Run:
     dag_id: str
     run_id: str | None
-    state: State
+    state: State | Answer
     started_at: datetime
     finished_at: datetime | None
     # Also that of a task which will be tried again.
@@ -46,6 +50,8 @@ class Run:
     reason: str | None = None
     explanation: str | None = None
     attempt: int = 0
+    generation: int | None = None
+    held_because: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,10 +84,10 @@ def recorded(
         raise
 
 
-def failure(task: str | None, error: object) -> str:
+def failure(task: str, error: object) -> str:
     # A library's message may quote a URL or a password.
     cause = error if isinstance(error, WaypostError) else "See its log in Airflow."
-    return f"failed in {task}. {cause}" if task else f"failed. {cause}"
+    return f"failed in {task}. {cause}"
 
 
 def note_branch(connection: Connection, key: Key, branch: str, reason: str | None, explanation: str) -> None:
@@ -92,8 +98,32 @@ def note_branch(connection: Connection, key: Key, branch: str, reason: str | Non
 
 def note_generation(connection: Connection, key: Key, generation_id: int | None) -> None:
     """A run that is cleared may plan otherwise than before."""
-    query = "UPDATE waypost.runs SET (generation, branch, reason, explanation) = (%s, NULL, NULL, NULL)"
+    forgotten = ", ".join(f"{name} = NULL" for name in ("branch", "reason", "explanation", "held_because", "answer"))
+    query = f"UPDATE waypost.runs SET generation = %s, {forgotten}"
     connection.execute(f"{query} WHERE (dag_id, run_id) = (%s, %s)", (generation_id, key.dag_id, key.run_id))
+
+
+def note_hold(connection: Connection, dag_id: str, generation_id: int, errors: list[str]) -> None:
+    """The findings go with their generation, and the run must go on saying why."""
+    query = "UPDATE waypost.runs SET held_because = %s WHERE (dag_id, generation, state) = (%s, %s, 'running')"
+    connection.execute(query, (errors, dag_id, generation_id))
+
+
+def note_answer(connection: Connection, dag_id: str, generation_id: int, answer: Answer) -> None:
+    query = "UPDATE waypost.runs SET answer = %s WHERE (dag_id, generation) = (%s, %s)"
+    connection.execute(query, (answer, dag_id, generation_id))
+
+
+def end_unexplained(connection: Connection, key: Key, guess: str, at: datetime | None = None) -> None:
+    """Airflow says that it failed, and no task has said why. A held run of which a part was cleared is held still."""
+    run = get(connection, key.dag_id, key.run_id)
+    if run and run.held_because and not run.error:
+        end(connection, key, "held", at=at)
+    elif run and (run.attempt, run.error) == (key.attempt, UNEXPLAINED):
+        query = "UPDATE waypost.runs SET error = %s WHERE (dag_id, run_id) = (%s, %s)"
+        connection.execute(query, (guess, key.dag_id, key.run_id))
+    else:
+        end(connection, key, "failed", guess, at)
 
 
 def end(connection: Connection, key: Key, state: State, error: str | None = None, at: datetime | None = None) -> None:
@@ -168,4 +198,6 @@ def claim_turn(connection: Connection, name: str, run_id: str, is_running: Calla
 
 
 def _select(connection: Connection, source: str, *values: object) -> list[Run]:
-    return rows_as(Run, connection, f"SELECT {', '.join(Run.__dataclass_fields__)} FROM {source}", values)
+    answered = {"state": "CASE state WHEN 'held' THEN coalesce(answer, state) ELSE state END AS state"}
+    columns = ", ".join(answered.get(name, name) for name in Run.__dataclass_fields__)
+    return rows_as(Run, connection, f"SELECT {columns} FROM {source}", values)

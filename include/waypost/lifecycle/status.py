@@ -6,23 +6,25 @@ from typing import Any
 
 from waypost import clock
 from waypost.config import Config
-from waypost.lifecycle import datasets, expiry, publishing
+from waypost.lifecycle import datasets, expiry, leftovers
 from waypost.lifecycle.dataset import Dataset, Document
+from waypost.lifecycle.going_back import ways_back
 from waypost.lifecycle.health import STATES, Health, health_of
-from waypost.lifecycle.statistics.values import shown
 from waypost.lifecycle.survey import Survey
 from waypost.registry import catalog
 from waypost.registry.health import AssetState, asset_states
 from waypost.store.database import Connection
 
 
-def read_status(connection: Connection | None, config: Config) -> Document:
-    """The status. Without a connection, it is that of a deployment which has never run."""
-    status: Document = {"datasets": {}, "assets": {}, "pipelines": {}}
+def read_status(connection: Connection | None, config: Config, knows_config: bool = True) -> Document:
+    """Without a connection, that of a deployment which has never run. An unreadable file has removed nothing."""
+    status: Document = {"datasets": {}, "assets": {}, "pipelines": {}, "removed": {}}
     survey = Survey(connection, config) if connection else None
     if connection:
         counts = catalog.count_versions(connection)
         status["assets"] = {one.key: _asset(config, one, counts.get(one.key, 0)) for one in asset_states(connection)}
+    if connection and knows_config:
+        status["removed"] = {one.name: one.described() for one in leftovers.find(connection, config)}
     stale = {key: asset["stale_because"] for key, asset in status["assets"].items() if asset["stale"]}
     for dataset in datasets.all_in(config):
         health = health_of(survey, dataset, stale) if survey else Health()
@@ -45,43 +47,10 @@ def details_of(status: Document, dataset: Dataset) -> Document | None:
     return found or None
 
 
-def render_status(status: Document, config: Config) -> str:
-    lines, unused = [], []
-    for dataset in datasets.all_in(config):
-        if not (told := status["datasets"].get(dataset.name)):
-            unused.append(dataset.name)
-            continue
-        served = f", generation {told['generation']} of {shown(told['published_at'])}" if told["generation"] else ""
-        lines.append(f"{dataset.name}: {told['state']}{served}")
-        details, ways = (
-            details_of(status, dataset),
-            [f"{one['generation']} of {shown(one['published_at'])}" for one in told["ways_back"]],
-        )
-        more = [
-            *told["reasons"],
-            *(change["text"] for change in told["outlook"]),
-            *(dataset.describe(details) if details else ()),
-        ]
-        more += [f"Warning: {finding['message']}" for finding in told["findings"] if finding["level"] == "warning"]
-        if ways:
-            more.append(f"Can go back to generation {', '.join(ways)}")
-        lines += [f"  {line}" for line in more]
-    if unused:
-        lines.append(f"Not set up: {', '.join(unused)}")
-    if status["assets"]:
-        lines.append("Assets:")
-    for key, asset in status["assets"].items():
-        latest = f"version {asset['version']}, {asset['size']:,} bytes" if asset["version"] else "no version"
-        checked = f", confirmed {shown(asset['last_success_at'])}" if asset["last_success_at"] else ""
-        trouble = f"STALE: {asset['stale_because']}" if asset["stale"] else asset["error"]
-        lines.append(f"  {key}: {latest}{checked}" + (f". {trouble}" if trouble else ""))
-    return "\n".join(lines)
-
-
 def _dataset(survey: Survey | None, dataset: Dataset, health: Health) -> Document:
     served = health.head.generation
     findings = survey.findings[dataset.name] if survey and dataset.has_dag else []
-    ways = publishing.ways_back(dataset, served, survey.kept[dataset.name]) if survey else []
+    ways = ways_back(dataset, served, survey.kept[dataset.name], survey.withdrawn) if survey else []
     return {
         "state": health.state,
         "reasons": health.reasons(),

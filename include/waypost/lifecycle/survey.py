@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any, cast
 
 from waypost.config import Config
-from waypost.lifecycle import checks, generations, runs
+from waypost.lifecycle import checks, generations, runs, withdrawals
 from waypost.lifecycle.generations import Generation, Head
 from waypost.registry import catalog, windows
-from waypost.store.database import Connection
+from waypost.store.database import Connection, is_locked
 
 
 @dataclass
@@ -60,6 +60,14 @@ class Survey:
     def rolled_back_at(self) -> dict[str, datetime]:
         query = "SELECT job, max(rolled_back_at) FROM waypost.generations WHERE rolled_back_at NOTNULL GROUP BY job"
         return dict(self.connection.execute(query).fetchall())
+
+    @cached_property
+    def withdrawn(self) -> withdrawals.Withdrawn:
+        return withdrawals.current(self.connection)
+
+    @cached_property
+    def has_host(self) -> bool:
+        return is_locked(self.connection, "host")
 
     @cached_property
     def dags(self) -> dict[str, runs.Dag]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 from psycopg.types.json import Jsonb
 
 from waypost.config.schedules import Schedule
-from waypost.config.wiring import window_of
 from waypost.conflation import decisions
 from waypost.conflation.reviewed import DECISION_COLUMN, Browsing, Reviewed
 from waypost.formats.tabular.text import Reading
@@ -21,7 +20,7 @@ from waypost.lifecycle.planning import Goal, Request
 from waypost.lifecycle.statistics.panels import Section
 from waypost.lifecycle.statistics.values import shown
 from waypost.lifecycle.survey import Survey
-from waypost.matches.sections import CREDIT, PROBLEM_TYPES, in_a_line, match_sections
+from waypost.matches.sections import CREDIT, HEADLINE, PROBLEM_TYPES, in_a_line, match_sections
 from waypost.matches.settings import PREFIX, MatchSettings
 from waypost.paths import Home, sql_file
 from waypost.registry import windows
@@ -113,6 +112,9 @@ class Match(Reviewed, Follower):
         summary = record["summary"]
         yield Measure("The match rate", "stops matched", summary["matched"], _MATCH_TOLERANCE, summary["stops"])
 
+    def figures(self, record: Document) -> dict[str, object]:
+        return {label: record["summary"][key] for label, key in HEADLINE.items() if key != "match_rate_percent"}
+
     def is_news(self, generation: Generation, before: Generation) -> bool:
         return bool(generation.record["artifacts"] != before.record["artifacts"])
 
@@ -121,10 +123,10 @@ class Match(Reviewed, Follower):
         super().serve(connection, home, generation, is_rollback)
         # It may have been built before the latest decisions.
         if is_rollback:
-            self.resumed(connection)
+            windows.arrive(connection, [self.window], windows.DECISIONS)
 
     def decided(self, connection: Connection) -> None:
-        windows.run_again_at(connection, window_of(self.name), time.time() + _AFTER_DECIDING_SECONDS)
+        windows.run_again_at(connection, self.window, time.time() + _AFTER_DECIDING_SECONDS)
 
     def statistics(self, served: Generation) -> Document:
         return dict(served.record["summary"])

@@ -19,7 +19,7 @@ PROBLEM_TYPES = {
     "wrong_order": "Wrong order",
 }
 CREDIT = "© OpenStreetMap contributors, ODbL 1.0; the feed's publisher"
-_HEADLINE = {
+HEADLINE = {
     "Stops in the feed": "stops",
     "Matched": "matched",
     "Match rate": "match_rate_percent",
@@ -47,7 +47,7 @@ def in_a_line(summary: dict[str, Any]) -> str:
 def match_section(title: str, summary: dict[str, Any]) -> Section:
     by_type = {label: [summary["problems_by_type"].get(kind, 0)] for kind, label in PROBLEM_TYPES.items()}
     panels = [table("Problems by type", (), by_type), facts("Matches", summary, _ABOUT)]
-    return Section(title, panels, figures(summary, _HEADLINE))
+    return Section(title, panels, figures(summary, HEADLINE))
 
 
 def match_sections(stats: dict[str, Any]) -> list[Section]:

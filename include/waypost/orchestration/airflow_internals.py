@@ -24,7 +24,7 @@ Query = Callable[[str], Sequence[Any]]
 # The shortcuts of `waypost run` apply only to the release that they were tested with. Any other runs a little slower.
 TESTED_RELEASE = "3.4.1"
 _ONLY_DAG = "_AIRFLOW_PARSING_CONTEXT_DAG_ID"
-_IN_AIRFLOW = {"succeeded": "success", "failed": "failed", "held": "failed"}
+_IN_AIRFLOW = {"succeeded": "success", **dict.fromkeys(("failed", "held", "approved", "rejected"), "failed")}
 _UNFINISHED = "state IN ('queued', 'running')"
 # Marking a run that has a teardown only ends its tasks. Airflow finds the last one skipped, and calls that success.
 # Earlier tries are rows too, outside the working set.
@@ -63,19 +63,41 @@ def copy_states(connection: Connection, config: Config, query: Query = query_air
     for found, run_id, attempt, state, ended_at, by, was_cut_short in seen:
         key, run = runs.Key(found, run_id, attempt), noted.get((found, run_id))
         open_runs.pop((found, run_id), None)
-        if was_cut_short and not (by_dag[found].unconfigured_because or (run and run.branch == runs.REPLAY)):
+        has_said_so = run and (run.branch == runs.REPLAY or (run.attempt, run.state) == (attempt, "succeeded"))
+        if was_cut_short and not (by_dag[found].unconfigured_because or has_said_so):
             state = "failed"
         # To Airflow a held run is a failed one.
-        if run and run.attempt == attempt and _IN_AIRFLOW.get(run.state) == state:
+        if (
+            run
+            and run.attempt == attempt
+            and _IN_AIRFLOW.get(run.state) == state
+            and not (attempt and run.error == runs.UNEXPLAINED)
+        ):
             continue
         if state == "success":
             runs.end(connection, key, "succeeded", at=ended_at)
         elif state == "failed":
-            runs.end(connection, key, "failed", "failed. A task was killed, or someone marked it.", ended_at)
+            runs.end_unexplained(connection, key, _why_failed(query, key), ended_at)
         elif is_alone and by == "TEST" and not attempt:
             runs.end(connection, key, "failed", "was interrupted.")
     for (found, run_id), run in open_runs.items():
         runs.end(connection, runs.Key(found, run_id, run.attempt), "failed", "was deleted while it ran.")
+
+
+def _why_failed(query: Query, key: runs.Key) -> str:
+    """Clearing a run queues it again, so a task that had ended by then was not cleared with it."""
+    which = f"(dag_id, run_id) = ({_listed([key.dag_id, key.run_id])})"
+    is_old = f"end_date < (SELECT queued_at FROM dag_run WHERE {which})"
+    unwell = f"working_set AND {which} AND state IN ('failed', 'upstream_failed')"
+    tasks = query(
+        f"SELECT task_id, state, {is_old} FROM task_instance WHERE {unwell} ORDER BY state, end_date, task_id"
+    )
+    if not (key.attempt and tasks) or any(state == "failed" and not was_before for _, state, was_before in tasks):
+        return "failed. A task was killed, or someone marked it."
+    task, state, _ = tasks[0]
+    if state == "failed":
+        return f"did not finish. Only a part of it was cleared: clear {task} too, with its downstream tasks."
+    return "did not finish. The tasks after the cleared one were not cleared with it: clear it again, with Downstream."
 
 
 def emit_events(connection: Connection, config: Config) -> None:
@@ -106,14 +128,14 @@ class AirflowScheduler:
         ((tries, ended),) = query_airflow(f"SELECT count(*), max(end_date) FROM dag_run WHERE {of_window}")
         return tries, (clock.now() - ended).total_seconds() if ended else 0
 
-    def trigger(self, dag_id: str, window: int, attempt: int) -> None:
+    def trigger(self, dag_id: str, window: int, attempt: int, conf: dict[str, bool]) -> None:
         from airflow.api.common.trigger_dag import trigger_dag
         from airflow.exceptions import DagRunAlreadyExists
         from airflow.utils.types import DagRunTriggeredByType
 
         with suppress(DagRunAlreadyExists):
             run_id = f"window__{window}.{attempt}"
-            trigger_dag(dag_id, run_id=run_id, conf={"fetch": False}, triggered_by=DagRunTriggeredByType.ASSET)
+            trigger_dag(dag_id, run_id=run_id, conf=conf, triggered_by=DagRunTriggeredByType.ASSET)
 
 
 def is_running(instance: Any, run_id: str) -> bool:

@@ -78,11 +78,15 @@ class Work:
         return idle
 
     def draft(self, generation: object) -> Any:
-        """Of several branches' ids the newest counts, since a skipped one may keep that of an earlier try."""
+        """The generation that the run has last planned, since a task may keep the id of an earlier try."""
+        run = runs.get(self.connection, self.key.dag_id, self.key.run_id)
+        if run and run.branch == runs.UP_TO_DATE:
+            runs.end(self.connection, self.key, "succeeded")
+            raise AirflowSkipException(run.explanation)
         given = [one for one in (generation if isinstance(generation, list) else [generation]) if isinstance(one, int)]
         if not given:
             raise RefusedError("This run has no plan. Clear it from its start.")
-        return self.dataset.draft(self.database, self.connection, self.home, max(given))
+        return self.dataset.draft(self.database, self.connection, self.home, (run and run.generation) or max(given))
 
     def build_and_publish(self, generation: object, is_waived: bool = False) -> None:
         refreshing.build_and_publish(self.dataset, self.draft(generation), is_waived)
@@ -130,15 +134,17 @@ def time_to_fetch(dataset: Dataset) -> timedelta:
 def run_failed(file: ConfigFile, context: Any) -> None:
     """A task that fails knows the cause. The DAG's callback covers one that was killed. The first of them counts."""
     failed = None if "reason" in context else context["task"]
-    key, error = _key(context), runs.failure(failed and failed.task_id, context.get("exception"))
+    key, error = _key(context), runs.failure(failed.task_id, context.get("exception")) if failed else runs.UNEXPLAINED
     config, is_teardown = file.or_problem()[0], failed and failed.is_teardown
     try:
         with waypost_database().connect() as connection:
             open_store(connection, Home.from_environment())
             if is_teardown:
                 runs.alert_failure(connection, key, error)
-            else:
+            elif failed:
                 runs.end(connection, key, "failed", error)
+            else:
+                runs.end_unexplained(connection, key, error)
             deliver_alerts(connection, config)
     except psycopg.OperationalError, RefusedError:
         # A database that is down, or the wrong one, is the failure most worth hearing of.

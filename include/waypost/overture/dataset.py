@@ -16,7 +16,7 @@ from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import Idle, Request
 from waypost.lifecycle.statistics.values import shown
 from waypost.lifecycle.survey import Survey
-from waypost.overture import views
+from waypost.overture import content_check, views
 from waypost.overture.load import Load
 from waypost.overture.plan import FINISHED, Loaded, Plan, edition_of
 from waypost.overture.releases import release_day
@@ -43,6 +43,7 @@ class Overture(Dataset):
 
     settings: ClassVar[type[OvertureSettings]] = OvertureSettings
     heavy_modules: ClassVar[Sequence[str]] = ("waypost.overture.planning", "waypost.overture.steps")
+    prefix = PREFIX
     schedule = Schedule("overture", "0 5 * * *")
     # The table's columns, if they do not come from the first release's files.
     declared: ClassVar[list[tuple[str, str]] | None] = None
@@ -53,10 +54,6 @@ class Overture(Dataset):
     @classmethod
     def all_in(cls, config: Any) -> list[Self]:
         return [cls(PREFIX + name, config) for name in config.overture]
-
-    @property
-    def short_name(self) -> str:
-        return self.name.removeprefix(PREFIX)
 
     @property
     def section(self) -> OvertureConfig:
@@ -99,7 +96,8 @@ class Overture(Dataset):
 
     def build(self, connection: Connection, draft: Any) -> Built:
         draft.require_reconciled()
-        return Built(draft.loaded.model_dump(mode="json"), list(draft.retyped()))
+        findings = [*draft.retyped(), *content_check.findings(draft.loaded, draft.before, self.noun)]
+        return Built(draft.loaded.model_dump(mode="json"), findings)
 
     def fallback(self, generation: Generation) -> str | None:
         plan = generation.plan or generation.record
@@ -109,6 +107,13 @@ class Overture(Dataset):
     def measures(self, record: Document) -> Iterator[Measure]:
         release = f"The release {record['release']}"
         yield Measure(release, self.noun, record["row_count"], _ROWS_TOLERANCE, basis=record["area_fingerprint"])
+
+    def figures(self, record: Document) -> dict[str, object]:
+        counts = {name.capitalize(): record["counts"][name] for name in ("added", "changed", "removed")}
+        return {"Release": record["release"], self.noun.capitalize(): record["row_count"], **counts}
+
+    def owns(self, name: str) -> bool:
+        return name in ("current", "changes", "releases")
 
     def edition(self, generation: Generation) -> object:
         return edition_of(generation.record)

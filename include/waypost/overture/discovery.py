@@ -1,7 +1,9 @@
 """Which release a run is about, and its files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
 from waypost.errors import RefusedError
 from waypost.lifecycle import generations
@@ -9,11 +11,15 @@ from waypost.lifecycle.planning import Idle
 from waypost.overture.area import Area
 from waypost.overture.catalog import Release, list_releases, read_release
 from waypost.overture.plain_files import find_files, release_of
-from waypost.overture.releases import release_day, release_order
+from waypost.overture.releases import File, release_day, release_order
 from waypost.overture.settings import OvertureConfig
 from waypost.store.database import Connection
 
 _NAMES_REMEMBERED = 24
+
+
+class OtherFilesError(RefusedError):
+    """The files have changed since their release was named."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,10 @@ def discover(
     if config.files:
         held = generations.held(connection, job)
         earlier = [*filter(None, [held]), *generations.recently_published(connection, job, _NAMES_REMEMBERED)]
-        found = release_of(find_files(config.files), [release or "", *(one.record["release"] for one in earlier)])
+        left = generations.head(connection, job).left_inputs.get("release", ())
+        found = release_of(
+            find_files(config.files), [release or "", *(one.record["release"] for one in earlier), *left]
+        )
         if release and release != found:
             raise RefusedError(f"The files are the release {found}, not {release}.")
         return found
@@ -47,12 +56,14 @@ def discover(
     raise RefusedError(expired)
 
 
-def locate(config: OvertureConfig, release: str, area: Area) -> Target:
+def locate(config: OvertureConfig, release: str, area: Area, earlier: Sequence[str] = ()) -> Target:
+    """`earlier` are the paths of the served release, which may still be there after `files` has moved on."""
     if config.files:
-        files = find_files(config.files)
-        if release_of(files, [release]) != release:
-            raise RefusedError(f"The files are no longer those of {release}. Trigger a new run.")
-        return Target(release, Release(None, files), [])
+        still_there = [File(path, size=Path(path).stat().st_size) for path in earlier if Path(path).is_file()]
+        for files in filter(None, (find_files(config.files), still_there)):
+            if release_of(files, [release]) == release:
+                return Target(release, Release(None, files), [])
+        raise OtherFilesError(f"The files are no longer those of {release}. Clear this task, or trigger a new run.")
     releases = list_releases(config.catalog)
     return Target(release, read_release(_location(releases, release), area, config.theme, config.type), list(releases))
 

@@ -10,10 +10,10 @@ from psycopg import sql
 
 from waypost.errors import BadInputError
 from waypost.lifecycle.drafts import Draft, Receipt
-from waypost.overture import credits, links, row_keys
+from waypost.overture import contents, credits, links, row_keys
 from waypost.overture.changelog import read_changelog
 from waypost.overture.load import Load
-from waypost.overture.plan import Counts, Loaded, NeedsSnapshotError
+from waypost.overture.plan import Contents, Counts, Loaded, NeedsSnapshotError, edition_of
 from waypost.overture.releases import PLAIN, release_order
 from waypost.overture.tables import FEATURES
 from waypost.paths import sql_file
@@ -58,6 +58,9 @@ def _from_receipts(load: Load) -> Loaded:
         raise BadInputError(
             f"The release {loaded.release} has no {loaded.form.type} in the area. Is it west, south, east, north?"
         )
+    # A load that an earlier Waypost began has partitions that were not measured.
+    if all("contents" in one for one in receipts):
+        loaded.contents = contents.total(Contents(**one["contents"]) for one in receipts)
     return loaded
 
 
@@ -83,6 +86,9 @@ def _count_changes(load: Load, plan: Loaded, duck: Duck) -> Counts:
     predecessor = load.before
     if predecessor is None:
         return Counts(added=plan.row_count, changed=0, removed=0, unchanged=0)
+    # Loading a release again does not change what it changed.
+    if edition_of(plan.model_dump(mode="json")) == edition_of(predecessor.model_dump(mode="json")):
+        return predecessor.counts
     try:
         row_keys.attach_keys(duck, load.artifacts, "held", predecessor)
     except NeedsSnapshotError:

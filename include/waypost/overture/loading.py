@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from waypost.lifecycle.drafts import Receipt, checkpoint
-from waypost.overture import links, row_keys
+from waypost.overture import contents, links, row_keys
 from waypost.overture.area import Area
 from waypost.overture.credits import Credits, count_credits
 from waypost.overture.load import Load
 from waypost.overture.parquet_files import OpenFile, refetching
-from waypost.overture.plan import Form
+from waypost.overture.plan import Contents, Form
 from waypost.overture.read_back import Sample, take_sample
 from waypost.overture.rows import gathered, read_inside
 from waypost.overture.schema import stored_names
@@ -69,6 +69,7 @@ class _Tally:
     keys: list[pa.Table] = field(default_factory=list)
     sides: list[pa.Table] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    contents: list[Contents] = field(default_factory=list)
     credits: Credits = field(default_factory=Counter)
 
     def add(self, rows: _Hashed, wanted: list[str] | None) -> None:
@@ -77,6 +78,7 @@ class _Tally:
             self.sides.append(rows.side)
         for batch in filter(len, rows.source.to_batches()):
             self.samples.append(take_sample(batch, wanted))
+            self.contents.append(contents.measure(batch, wanted))
             self.credits += count_credits(batch)
 
     def keep(self, load: Load, byproduct: Byproduct | None) -> Receipt:
@@ -91,7 +93,8 @@ class _Tally:
         name = f"rows-{fingerprint(checksum, len(keys), facts)}"
         load.artifacts.ensure(name, [row_keys.TABLE], store)
         artifacts = [name, byproduct.keep(load.home, name, self.sides)] if byproduct and self.sides else [name]
-        return {"rows": len(keys), "checksums": {FEATURES: checksum}, "artifact": name, "artifacts": artifacts}
+        receipt = {"rows": len(keys), "checksums": {FEATURES: checksum}, "artifact": name, "artifacts": artifacts}
+        return receipt | {"contents": contents.total(self.contents).model_dump()}
 
 
 def _load(load: Load, number: int, byproduct: Byproduct | None) -> Receipt:

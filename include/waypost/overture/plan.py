@@ -70,6 +70,19 @@ class Counts(BaseModel):
     repaired: int = 0
 
 
+class Contents(BaseModel):
+    """What the check compares. All are numbers of features, and all but the first are estimated from a sample."""
+
+    # By column, those that have a value.
+    filled: dict[str, float]
+    # By band of a quarter degree.
+    longitudes: dict[str, float]
+    latitudes: dict[str, float]
+    at_zero: float
+    # The distinct ones.
+    positions: float
+
+
 class Form(BaseModel):
     """How a generation's rows are stored."""
 
@@ -119,6 +132,8 @@ class Plan(BaseModel):
     area: dict[str, Any]
     area_fingerprint: str
     partitions: list[Partition]
+    # Of a release of plain files, all of them, since some may have no partition.
+    files: list[str] = []
     timings: dict[str, float] = {}
 
     def as_snapshot(self, cause: NeedsSnapshotError) -> Self:
@@ -132,6 +147,7 @@ class Loaded(Plan):
     row_count: int
     bytes_read: int
     counts: Counts = Counts()
+    contents: Contents | None = None
     licences: list[str] = []
     datasets: list[dict[str, Any]] = []
     # What Postgres's own hashes of the stored values sum to, and how many rows of the table it does not see.

@@ -13,7 +13,7 @@ from waypost.lifecycle.planning import SETTINGS, Goal, Idle, Intent, Request, So
 from waypost.overture.area import Area
 from waypost.overture.capacity import Need, require_capacity
 from waypost.overture.delta import plan_delta
-from waypost.overture.discovery import Target, locate
+from waypost.overture.discovery import OtherFilesError, Target, locate
 from waypost.overture.load import prepare_tables
 from waypost.overture.plan import FINISHED, RECONCILED, Baseline, Loaded, NeedsSnapshotError, Plan, edition_of
 from waypost.overture.releases import is_older
@@ -86,7 +86,14 @@ class Planner:
                 return self._amend(intent, served, beside, bool(missing))
             except NeedsSnapshotError as found:
                 cause = found
-        target, load, rows = self._survey(release, area, served)
+        try:
+            target, load, rows = self._survey(release, area, served)
+        except OtherFilesError:
+            if not (served and "release" in intent.withheld):
+                raise
+            return self._without_files(intent, served, is_damaged=FEATURES in missing or not self.is_snapshot_forced)
+        if served and is_served:
+            load = load.model_copy(update={"predecessor": served.record["predecessor"]})
         if earlier := self._resumable(intent, load, beside):
             return earlier
         load, feature_bytes = self._choose_mode(target, load, served, cause)
@@ -113,11 +120,21 @@ class Planner:
         config = self.section
         declared = served.record["form"]["declared"] if served else self.declared
         try:
-            target = locate(config, release, area)
+            target = locate(config, release, area, _files_of(served) if served else ())
             load, rows = survey(config, target, area, served.record["release"] if served else None, declared)
         except MissingError as error:
             raise RefusedError(f"The release {release} has expired or is incomplete. {error}") from None
         return target, load, rows
+
+    def _without_files(self, intent: Intent[Source], served: Generation, is_damaged: bool) -> Idle:
+        """The files that are there now were rolled back or rejected, and those of the served release are gone."""
+        told = (
+            f"The files of {served.record['release']} are gone, so it cannot be loaded again. Put them back, or run"
+            f" `waypost resume {self.name}` to load those that are there."
+        )
+        if is_damaged:
+            raise RefusedError(told)
+        return Idle(intent.idle.reason if intent.idle else "rolled_back", told)
 
     def _choose_mode(
         self, target: Target, load: Plan, served: Generation | None, cause: NeedsSnapshotError | None
@@ -184,3 +201,7 @@ class Planner:
             return None
         log.info("Resuming generation %d, which the run %s began.", earlier.id, earlier.run_id)
         return earlier
+
+
+def _files_of(generation: Generation) -> list[str]:
+    return generation.record.get("files") or sorted({one["file"] for one in generation.record["partitions"]})

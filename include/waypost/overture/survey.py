@@ -78,6 +78,7 @@ def survey(
         area=area.description,
         area_fingerprint=area.fingerprint,
         partitions=partitions,
+        files=[file.location for file in target.content.files] if config.files else [],
     )
     return plan, sum(sum(one.row_groups.values()) for one in footers)
 

@@ -7,11 +7,12 @@ from typing import Any
 from airflow.sdk import Param, task
 
 from waypost.lifecycle import runs
-from waypost.lifecycle.drafts import Receipt
+from waypost.lifecycle.drafts import Receipt, checkpoint
 from waypost.lifecycle.planning import Idle
 from waypost.orchestration.airflow_internals import is_running
 from waypost.orchestration.tasks import ANY_PATH, Work, step, up_to_date
 from waypost.overture.releases import RELEASE_NAME
+from waypost.store.database import advisory_lock
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,15 @@ def wait_for_turn(work: Work) -> bool:
 
 @step(minutes=120)
 def preflight(work: Work, found: Receipt) -> Receipt:
-    planned = work.plan(discovered=found["release"]) if "release" in found else work.rest(Idle(**found))
+    return _plan(work, found)
+
+
+def _plan(work: Work, found: Receipt) -> Receipt:
+    if "release" in found:
+        # Plain files are named by their bytes, which someone may have repaired before clearing the run.
+        planned = work.plan(discovered=None if work.key.attempt and work.dataset.section.files else found["release"])
+    else:
+        planned = work.rest(Idle(**found))
     if isinstance(planned, Idle):
         return up_to_date(planned)
     how = (planned.plan[key] for key in ("mode", "fallback_reason", "explanation"))
@@ -72,7 +81,26 @@ def list_partitions(work: Work, generation: Any) -> list[int]:
 
 @step(minutes=60)
 def load_partition(work: Work, generation: int, number: int) -> Receipt:
-    return dict(work.dataset.load_partition(work.draft(generation), number))
+    if work.key.attempt:
+        _plan_again(work, generation)
+    draft = work.draft(generation)
+    # Otherwise the group `fallback` loads what a new plan needs. No other load comes after that one.
+    if draft.id != generation and work.context["task"].task_id.startswith("fallback."):
+        for pending in draft.pending_partitions():
+            work.dataset.load_partition(draft, pending)
+    if number >= len(draft.plan.partitions):
+        return {"partition": number}
+    return dict(work.dataset.load_partition(draft, number))
+
+
+def _plan_again(work: Work, generation: int) -> None:
+    """Once for each time that the run is cleared, since a repaired file may not be the one that was planned for."""
+    name = f"planned:{work.key.run_id}"
+    with advisory_lock(work.connection, f"planning:{work.dataset.name}"):
+        draft = work.draft(generation)
+        if draft.pending_partitions() and work.key.attempt not in draft.receipts(name):
+            if planned := _plan(work, work.context["ti"].xcom_pull(task_ids="discover")).get("generation"):
+                checkpoint(work.connection, planned, name, {}, work.key.attempt)
 
 
 @step(WHOLE_AREA_MINUTES)

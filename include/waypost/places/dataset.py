@@ -1,5 +1,6 @@
 """The dataset `places`: Overture's places, with links, search and embeddings."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -15,7 +16,7 @@ from waypost.lifecycle.planning import Request
 from waypost.lifecycle.statistics.panels import Section
 from waypost.overture.dataset import Overture
 from waypost.overture.sections import places_sections
-from waypost.paths import Home
+from waypost.paths import DEPLOYMENT, Home
 from waypost.places.columns import FORM
 from waypost.places.contract import LAYOUT, Contract
 from waypost.places.derivation import CONTRACT, DIVIDED, Derivation
@@ -38,6 +39,7 @@ class Places(Overture):
     settings = PlacesSettings
     heavy_modules = ("waypost.places.planning", "waypost.places.steps")
     schedule = Schedule("places", "0 5 * * *")
+    prefix = ""
     declared = FORM.declared
     noun = metrics = "places"
 
@@ -104,6 +106,12 @@ class Places(Overture):
             basis = f"{contract.area_fingerprint} {limits['threshold']} {limits['min_confidence']}"
             subject = f"Linking to {contract.sources['osm'].asset}"
             yield Measure(subject, "links", links.recomputed + links.kept, _LINKS_TOLERANCE, basis=basis)
+
+    def owns(self, name: str) -> bool:
+        texts = (path.read_text(encoding="utf-8") for path in (DEPLOYMENT / "sql/places/derived").glob("*.sql"))
+        return super().owns(name) or any(
+            re.search(rf"(VIEW|FUNCTION) places\.{re.escape(name)}\b", one) for one in texts
+        )
 
     def statistics(self, served: Generation) -> Document:
         return self.summary(served, is_detailed=True)

@@ -28,7 +28,7 @@ class Scheduler(Protocol):
     def past_tries(self, dag_id: str, window: int) -> tuple[int, float]:
         """How many runs were triggered for this window, and how many seconds ago the last one ended."""
 
-    def trigger(self, dag_id: str, window: int, attempt: int) -> None:
+    def trigger(self, dag_id: str, window: int, attempt: int, conf: dict[str, bool]) -> None:
         """Triggering the same attempt twice makes one run."""
 
 
@@ -49,7 +49,7 @@ class Dispatcher:
         self._busy = {name: future for name, future in self._busy.items() if not future.done()}
         wait = 1.0
         for name, window in windows.open_windows(connection).items():
-            if (listener := registry.config.wiring.listeners.get(name)) is None:
+            if (listener := registry.config.listeners.get(name)) is None:
                 continue
             remaining = max(window.closes_in(listener), self._not_before.get(name, 0) - time.monotonic())
             if remaining <= 0 and name not in self._busy:
@@ -77,8 +77,9 @@ class Dispatcher:
 
     def _trigger(self, registry: Registry, listener: Listener) -> None:
         """The window stays open until a run has covered it, so no state of Airflow's can lose it."""
+        dataset = registry.config.datasets[listener.dataset]
         # Asked first: once no run is under way, whatever is still in the window is owed one.
-        if self.scheduler.is_busy(listener.dataset):
+        if dataset.unconfigured_because or self.scheduler.is_busy(dataset.dag_id):
             return
         with registry.connect() as connection:
             window = windows.closed_window(connection, registry.config, listener.window)
@@ -88,6 +89,7 @@ class Dispatcher:
             if listener.waiting_for(catalog.latest_numbers(connection, [one.asset for one in listener.bindings])):
                 windows.cover_all(connection, listener.window, window.last_arrival)
                 return
-        tries, ended_ago = self.scheduler.past_tries(listener.dataset, window.last_arrival)
+        tries, ended_ago = self.scheduler.past_tries(dataset.dag_id, window.last_arrival)
         if not tries or ended_ago > _RETRIGGER_SECONDS * 2 ** min(tries - 1, 7):
-            self.scheduler.trigger(listener.dataset, window.last_arrival, tries + 1)
+            conf = {"fetch": False} if listener.bindings else {}
+            self.scheduler.trigger(dataset.dag_id, window.last_arrival, tries + 1, conf)

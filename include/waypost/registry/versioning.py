@@ -34,10 +34,7 @@ def push(
         raise RefusedError(
             f"{key} is written by the pipeline {producer}, and cannot be pushed. Push to one of its inputs."
         )
-    try:
-        encoding = known_encoding(encoding) if encoding else None
-    except ValueError as error:
-        raise BadInputError(f"{error}.") from None
+    encoding = required_encoding(encoding)
     with registry.connect() as connection:
         _require_calm(connection, key)
     fetch = Fetch(key, "invalid", None, clock.now(), clock.now(), PUSHED, PUSHED, Response())
@@ -50,6 +47,14 @@ def push(
     described = {"asset": key, "version": version.id, "new": fetch.outcome == "new", "digest": version.digest}
     told = {name: facts[name] for name in ("matches", "summary") if name in facts}
     return described | {"size": version.size, "warnings": facts.get("warnings", [])} | told
+
+
+def required_encoding(name: str | None) -> str | None:
+    """The encoding that someone has named for an upload."""
+    try:
+        return known_encoding(name) if name else None
+    except ValueError as error:
+        raise BadInputError(f"{error}.") from None
 
 
 def admit(

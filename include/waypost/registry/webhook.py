@@ -1,6 +1,7 @@
 """Posting an alert to the webhook: as JSON, or through Apprise to a chat service that wants a body of its own."""
 
 import logging
+import re
 from typing import Any
 
 import httpx
@@ -22,6 +23,8 @@ logging.getLogger("urllib3").setLevel(logging.ERROR)
 _SETTINGS = AssetConfig(timeout_seconds=10, max_download_seconds=30)
 # Apprise would also claim some addresses of people's own servers, which expect the JSON.
 _CHATS: tuple[Any, ...] = (NotifyDiscord, NotifyGoogleChat, NotifySlack, NotifyWorkflows)
+# Its test clients copy these addresses for the same webhook, and Apprise knows only the plain one.
+_OTHER_DISCORD = re.compile(r"^https://((ptb|canary)\.)?discord(app)?\.com/api/(v\d+/)?", re.IGNORECASE)
 # A vendor's text in an alert must not call on everyone in the channel.
 _PLAINLY = {"include_image": False, "avatar": False, "parse": False, "include_footer": False, "overflow": "truncate"}
 
@@ -29,7 +32,7 @@ _PLAINLY = {"include_image": False, "avatar": False, "parse": False, "include_fo
 def post_alert(url: str, credentials: Credentials, alert: dict[str, Any]) -> None:
     """A webhook's URL is itself a secret, so no message names it."""
     for chat in _CHATS:
-        if settings := chat.parse_native_url(url):
+        if settings := chat.parse_native_url(_OTHER_DISCORD.sub("https://discord.com/api/", url)):
             # Apprise has another name for Discord's `thread_id`.
             service = Apprise.instantiate({"thread": settings["qsd"].get("thread_id")} | settings | _PLAINLY)
             if not (service and Apprise(service).notify(alert["text"], body_format=NotifyFormat.TEXT)):

@@ -14,6 +14,9 @@ CHANNEL = "waypost_arrivals"
 TIMER = "@timer"
 CONFIGURATION = "@configuration"
 RESUME = "@resume"
+ROLLBACK = "@rollback"
+REJECTION = "@rejection"
+DECISIONS = "@decisions"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Window:
     open_seconds: float
     # Null when only a timer has fired, which has no burst to wait out.
     quiet_seconds: float | None
+    # Someone's decision has left the dataset behind its inputs, until a run comes.
+    is_owed: bool
 
     def closes_in(self, listener: Listener) -> float:
         if self.quiet_seconds is None:
@@ -46,13 +51,14 @@ def fan_out(connection: Connection, config: Config, key: str, is_first: bool) ->
 
 
 def open_windows(connection: Connection, pipeline: str | None = None) -> dict[str, Window]:
-    found = rows_as(Window, connection, sql_file("registry/windows"), {"pipeline": pipeline, "timer": TIMER})
+    values = {"pipeline": pipeline, "timer": TIMER, "owed": [RESUME, ROLLBACK, REJECTION]}
+    found = rows_as(Window, connection, sql_file("registry/windows"), values)
     return {window.pipeline: window for window in found}
 
 
 def closed_window(connection: Connection, config: Config, pipeline: str) -> Window | None:
     window = open_windows(connection, pipeline).get(pipeline)
-    return window if window and window.closes_in(config.wiring.listeners[pipeline]) <= 0 else None
+    return window if window and window.closes_in(config.listeners[pipeline]) <= 0 else None
 
 
 def cover(connection: Connection, arrivals: Collection[int]) -> None:

@@ -13,7 +13,7 @@ from waypost.errors import RefusedError
 from waypost.feeds import pipeline_runs
 from waypost.feeds.realtime import run_now
 from waypost.feeds.settings import FeedSettings
-from waypost.lifecycle import datasets, generations, publishing
+from waypost.lifecycle import datasets, generations, going_back
 from waypost.lifecycle.status import read_status
 from waypost.registry import catalog, versioning, windows
 from waypost.registry.context import Registry, registry_on
@@ -24,7 +24,7 @@ from waypost.timetables.boards import find_stops, next_departures
 
 _ROUNDS = 3
 
-Run = Callable[[RunRequest], bool]
+Run = Callable[[RunRequest], object]
 
 
 def show_feed_pipelines(deployment: Deployment, run: Run, sources: Path, say: Say) -> None:
@@ -80,7 +80,7 @@ def _hold_and_roll_back(registry: Registry, connection: Connection, run: Run, so
     fetch_asset(registry, "pims/qa/schedule")
     report("feed_schedule-qa")
     say("The production feed is rolled back to before the new stop names")
-    publishing.roll_back(connection, registry.home, datasets.named(registry.config, "feed_schedule-prod"))
+    going_back.roll_back(connection, registry.home, datasets.named(registry.config, "feed_schedule-prod"))
     report("feed_schedule-prod")
 
 

@@ -127,6 +127,15 @@ class Stops(Reviewed):
             matched, platforms = found["matched"], found["platforms"]
             yield Measure("The match rate", "platforms matched", matched, _MATCH_TOLERANCE, platforms)
 
+    def figures(self, record: Document) -> dict[str, object]:
+        rows = {f"{one.subject}: {one.what}": one.count for one in self.measures(record) if one.basis}
+        found = record["facts"].get("matches", {})
+        return rows | {name.capitalize(): found.get(name) for name in ("platforms", "matched", "problems")}
+
+    @property
+    def shared_files(self) -> list[str]:
+        return ["data/data_meta.json", "data/gtfs_atlas_stats.json"]
+
     def edition(self, generation: Generation) -> object:
         return generation.inputs, generation.record["valid_until"]
 

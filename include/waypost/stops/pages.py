@@ -14,7 +14,7 @@ router = APIRouter()
 _TRENDS = {
     "Match rate": ("summary.match_rate_percent", "%"),
     "Entries with a problem": ("problems.stops_with_problems", ""),
-    "Unmatched platforms": ("summary.unmatched_atlas", ""),
+    "Platforms without a match": ("summary.unmatched_atlas", ""),
     "OSM stops": ("summary.osm_stops", ""),
 }
 

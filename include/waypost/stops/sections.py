@@ -135,11 +135,15 @@ def _problems(stats: dict[str, Any]) -> list[Panel]:
         "OSM, a platform within 50 m": "osm.has_nearby_atlas",
         "OSM, nothing near": "osm.no_atlas_within_50m",
     }
-    duplicates = {"All": "total_duplicate_sloids", "Matched": "matched_duplicates", "Unmatched": "unmatched_duplicates"}
+    duplicates = {
+        "All": "total_duplicate_sloids",
+        "Matched": "matched_duplicates",
+        "Without a match": "unmatched_duplicates",
+    }
     affected = f"{shown(at('problems.stops_with_problems'))} of {shown(at('problems.total_stops'))} entries have one."
     return [
         table("Problems by type and priority", ("All", *PRIORITIES.values()), by_type, affected),
-        counts("Unmatched", at("unmatched_analysis"), unmatched),
+        counts("Platforms and OSM stops without a match", at("unmatched_analysis"), unmatched),
         counts("What unmatched OSM stops carry", at("unmatched_analysis.osm.matrix"), _EVIDENCE),
         counts("Duplicate ATLAS platforms", at("duplicates"), duplicates),
     ]

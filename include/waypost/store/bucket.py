@@ -78,6 +78,12 @@ def write_shared_file(home: Home, name: str, content: bytes) -> None:
         replace_file(home, home.root / name, content)
 
 
+def delete_shared_file(home: Home, name: str) -> None:
+    if bucket := bucket_of(home):
+        bucket.delete(name)
+    (home.root / name).unlink(missing_ok=True)
+
+
 def read_shared_file(home: Home, name: str) -> bytes | None:
     if bucket := bucket_of(home):
         return bucket.read(name)

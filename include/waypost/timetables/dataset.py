@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Self
 
 from waypost.config.schedules import Schedule
-from waypost.config.wiring import window_of
 from waypost.feeds import seasons
 from waypost.lifecycle import generations, profiles
 from waypost.lifecycle.checks import Measure
@@ -14,7 +13,7 @@ from waypost.lifecycle.drafts import Draft
 from waypost.lifecycle.following import Follower
 from waypost.lifecycle.generations import Generation
 from waypost.lifecycle.planning import Goal, Intent, Request, Source
-from waypost.lifecycle.statistics.values import shown
+from waypost.lifecycle.statistics.values import in_words, shown
 from waypost.lifecycle.survey import Survey
 from waypost.paths import Home
 from waypost.store.database import Connection
@@ -70,11 +69,17 @@ class Timetable(Follower):
         profile = record.get("latest_profile") or record["profile"]
         return () if self.is_checked_upstream else profiles.measures_of(self.roles["gtfs"], profile)
 
+    def figures(self, record: Document) -> dict[str, object]:
+        return {in_words(name): record["profile"][name] for name in (*_COUNTED, "first_day", "last_day")}
+
+    def owns(self, name: str) -> bool:
+        return name in views.own_names()
+
     def is_news(self, generation: Generation, before: Generation) -> bool:
         return super().is_news(generation, before) or generation.plan.get("turned") != before.plan.get("turned")
 
     def serve(self, connection: Connection, home: Home, generation: Generation, is_rollback: bool) -> None:
-        seasons.wake_for_next_turn(connection, window_of(self.name), generation.record)
+        seasons.wake_for_next_turn(connection, self.window, generation.record)
 
     def make_ready(self, connection: Connection, generation: Generation) -> None:
         extensions = {file.partition(".")[0]: known["extensions"] for file, known in generation.record["files"].items()}

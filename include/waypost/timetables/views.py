@@ -1,6 +1,7 @@
 """The views and functions of a timetable's schema."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 
 from psycopg import sql
@@ -51,6 +52,11 @@ def add_columns(connection: Connection, layout: Layout, extensions: Mapping[str,
                 wider = _view(layout, name, [*present[present.index("extra") + 1 :], *new])
                 if not replace_between_readers(connection, wider):
                     log.info("A reader holds a view, so its new columns are only in `extra` until the next run.")
+
+
+def own_names() -> set[str]:
+    """Of the schema's views, functions and types."""
+    return {*_names(), "departure", *re.findall(r"(?:VIEW|FUNCTION) \{schema}\.(\w+)", sql_file("timetables/objects"))}
 
 
 def _names() -> list[str]:

@@ -70,11 +70,11 @@ def reading() -> Iterator[Connection]:
 @contextmanager
 def with_status() -> Iterator[tuple[Connection, dict[str, Any]]]:
     """Waypost's tables first catch up with Airflow, so that they are right even where no host runs."""
-    current = config_or_problem()[0]
+    current, problem = config_or_problem()
     with connect() as connection:
         copy_states(connection, current)
     with reading() as connection:
-        yield connection, read_status(connection, current)
+        yield connection, read_status(connection, current, knows_config=not problem)
 
 
 @contextmanager

@@ -2,5 +2,6 @@
 SELECT DISTINCT ON (job) document
 FROM waypost.heads
 JOIN waypost.statistics USING (job)
-WHERE statistics.generation <= heads.generation
+JOIN waypost.generations USING (job)
+WHERE id = statistics.generation AND id <= heads.generation AND rolled_back_at IS NULL
 ORDER BY job DESC, statistics.generation DESC

@@ -17,22 +17,32 @@ async function working(text, work) {
   show();
 }
 
-// Airflow's frame forbids confirm().
+// Airflow's frame forbids confirm(). Resolves to what was entered, or to nothing.
 function confirmed(button) {
   const dialog = document.getElementById("confirm");
   dialog.querySelector("h2").textContent = `${button.textContent}?`;
-  dialog.querySelector("p").replaceChildren(button.querySelector("template").content.cloneNode(true));
+  dialog.querySelector("#question").replaceChildren(button.querySelector("template").content.cloneNode(true));
   localise(dialog);
+  say("");
   dialog.returnValue = "";
+  dialog.querySelector("#cancel").onclick = () => dialog.close();
+  dialog.onchange = () => {
+    const inputs = [...dialog.querySelectorAll("[name=input]")];
+    inputs[0]?.setCustomValidity(inputs.some((one) => one.checked) ? "" : "Tick at least one.");
+  };
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes" && new FormData(dialog.querySelector("form")))));
 }
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-post]");
   // As it was when pressed, since the page goes on updating behind the question.
   const { post, method, body, done } = { ...button?.dataset };
-  if (button && (await confirmed(button))) working("Working…", () => send(post, body, method).then(({ detail }) => done ?? detail));
+  const entered = button && (await confirmed(button));
+  if (!entered) return;
+  const url = new URL(post, location.href);
+  for (const [name, value] of entered) url.searchParams.append(name, value);
+  working("Working…", () => send(url, body, method).then(({ detail }) => done ?? detail));
 });
 
 function receipt({ detail, version, summary = [], warnings, ...answer }) {

@@ -4,11 +4,20 @@ import { logIn } from "./frame.js";
 
 const [toast, message, remedy] = ["toast", "message", "remedy"].map((id) => document.getElementById(id));
 
-// `offer` is a button beside it: its label, what it does, and perhaps a key.
+let timer;
+
+// It goes once it can have been read, and not while it is pointed at.
+function hideAfter(seconds) {
+  timer = setTimeout(() => (toast.matches(":hover") ? hideAfter(2) : say("")), 1000 * seconds);
+}
+
+// One that ends in … stays until the work has ended. `offer` is a button beside it: its label, what it does, and perhaps a key.
 export function say(text, { failed = false, offer } = {}) {
   const parts = text.split("`").map((part, nth) => (nth % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part));
   message.replaceChildren(...parts);
   toast.hidden = !text;
+  clearTimeout(timer);
+  if (text && !text.endsWith("…")) hideAfter((failed || offer ? 30 : 6) + text.length / 20);
   toast.classList.toggle("bad", failed);
   Object.assign(remedy, { hidden: !offer, textContent: offer?.label ?? "", onclick: offer?.act });
   remedy.dataset.key = offer?.key ?? "";

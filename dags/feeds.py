@@ -9,7 +9,7 @@ trigger fetches its inputs first, unless `fetch` is false. While this DAG is pau
 everything that arrives meanwhile.
 
 **If `build_and_publish` holds the result**, its log has the figures. `waypost approve feed_<pipeline>` publishes it,
-and a later good result replaces it.
+`waypost reject feed_<pipeline>` turns it down, and a later good result replaces it.
 
 **After another failure**, read the failed task's last log line.
 

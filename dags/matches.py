@@ -7,8 +7,8 @@ succeeds, readers see the previous data.
 The daily run, and one that you trigger, fetches the inputs first. The registry host starts a run named `window__…` when
 an input has a new version, and five minutes after the last decision on a match. It ends at `plan` if nothing changed.
 
-**If `match_and_publish` holds the result**, its log has the figures. `waypost approve match_<name>` publishes it, and a
-later good result replaces it.
+**If `match_and_publish` holds the result**, its log has the figures. `waypost approve match_<name>` publishes it,
+`waypost reject match_<name>` turns it down, and a later good result replaces it.
 
 **After another failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
 tasks. Any task is safe to run again. A run that a newer one, or a rollback, has overtaken refuses to publish.

@@ -7,8 +7,8 @@ the schema `overture_<name>`. Until `publish` succeeds, readers see the previous
 `preflight` logs its reason. A `delta` starts from what is published. When it cannot, the run takes a `snapshot`
 instead. If the cause shows only midway, the group `fallback` does that within the same run.
 
-**If `publish` holds the result**, its log has the figures. `waypost approve overture_<name>` publishes it, and a later
-good result replaces it.
+**If `publish` holds the result**, its log has the figures. `waypost approve overture_<name>` publishes it,
+`waypost reject overture_<name>` turns it down, and a later good result replaces it.
 
 **After another failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
 tasks. Finished partitions are not loaded again, by this run or by the next one for the same release.

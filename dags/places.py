@@ -10,8 +10,8 @@ instead. If the cause shows only midway, the group `fallback` does that within t
 `derive` updates OSM links, search documents and embeddings where their inputs changed, a run of map tiles to a task.
 A new OSM version alone makes a `delta` that loads nothing.
 
-**If `publish` holds the result**, its log has the figures. `waypost approve places` publishes it, and a later good
-result replaces it.
+**If `publish` holds the result**, its log has the figures. `waypost approve places` publishes it,
+`waypost reject places` turns it down, and a later good result replaces it.
 
 **After another failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
 tasks. Finished partitions are not loaded again, by this run or by the next one for the same release.

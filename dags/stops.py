@@ -11,10 +11,10 @@ step. Until `publish` succeeds, readers see the previous data.
 | `complete` | ATLAS, GTFS or the border changed, a platform expired, or the cache is damaged | 24 tables |
 | `atlas_cached` | They are unchanged | the 17 dynamic tables |
 | `atlas_cached_bootstrap` | They are unchanged, but a static table is missing or empty | 24 tables |
-| `up_to_date` | A rollback or a pin stands | nothing |
+| `up_to_date` | A rollback, a rejection or a pin stands | nothing |
 
-**If `publish` holds the result**, its log has the figures. `waypost approve stops` publishes it, and a later good
-result replaces it.
+**If `publish` holds the result**, its log has the figures. `waypost approve stops` publishes it,
+`waypost reject stops` turns it down, and a later good result replaces it.
 
 **After another failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
 tasks. Any task is safe to run again. A `fetch_` task also checks what it downloads, so clear it once the source is

@@ -8,7 +8,7 @@ The daily run, and one that you trigger, fetches the feed first if it has a URL.
 `window__…` when the feed has a new version. It ends at `plan` if nothing changed.
 
 **If `load_and_publish` holds the result**, its log has the reasons. `waypost approve timetable_<name>` publishes it,
-and a later good result replaces it.
+`waypost reject timetable_<name>` turns it down, and a later good result replaces it.
 
 **After another failure**, read the failed task's last log line, fix the cause, and clear that task with its downstream
 tasks. It goes on with the files that it had not finished.

@@ -44,7 +44,7 @@ def test_a_wrong_zone_or_time_is_refused_with_an_example(configured, line):
 )
 def test_a_rarer_schedule_is_not_stale_between_its_runs(configured, cron, hours, is_stale):
     stops = datasets.named(configured(f'stops = "{cron}"'), "stops")
-    survey = SimpleNamespace(heads={"stops": Head(confirmed_at=clock.now() - timedelta(hours=hours))})
+    survey = SimpleNamespace(open_windows={}, heads={"stops": Head(confirmed_at=clock.now() - timedelta(hours=hours))})
     assert bool(stops.overdue_because(survey)) == is_stale
 
 

@@ -208,14 +208,8 @@ def test_a_long_list_has_pages_and_a_download_its_extension(up, console):
     for key in ("notes", "ch/atlas", "ch/gtfs", "ch/osm", "ch/border", "out/plan/id_map"):
         console.go(f"registry/assets/{key}")
         names.append(console.download("Download the latest").suggested_filename)
-    assert names == [
-        "notes.csv",
-        "ch_atlas.csv",
-        "ch_gtfs.zip",
-        "ch_osm.osm",
-        "ch_border.geojson",
-        "out_plan_id_map.csv",
-    ]
+    of_stops = ["ch_atlas_v1.csv", "ch_gtfs_v1.zip", "ch_osm_v1.osm", "ch_border_v1.geojson"]
+    assert names == ["notes_v32.csv", *of_stops, "out_plan_id_map_v1.csv"]
 
 
 def test_a_wrong_border_is_refused_by_name(up, console):

@@ -18,7 +18,14 @@ from waypost.paths import DEPLOYMENT
 
 def test_commands_before_anything_is_set_up(waypost):
     waypost.is_cold = True
-    assert waypost.status() == {"datasets": {}, "stops": None, "places": None, "assets": {}, "pipelines": {}}
+    assert waypost.status() == {
+        "datasets": {},
+        "stops": None,
+        "places": None,
+        "assets": {},
+        "pipelines": {},
+        "removed": {},
+    }
     assert "waypost init" in waypost("run", "stops_refresh", code=1)
     assert "not JSON" in waypost("run", "stops_refresh", "--conf", "{", code=2)
     assert not (waypost.home.root / "postgres").exists()

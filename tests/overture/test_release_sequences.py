@@ -33,7 +33,7 @@ class Killer:
             (loading, "checkpoint"): lambda _, generation, step, __, unit=0: (generation, step, unit),
             (Load, "_restart"): lambda load, _: load.generation.attempt,
             (finishing, "_close_rows"): lambda *_: None,
-            (publishing, "_move"): lambda *_: None,
+            (publishing, "move"): lambda *_: None,
         }
         for (owner, name), point in points.items():
             monkeypatch.setattr(owner, name, self._deadly(getattr(owner, name), name, point))

@@ -17,6 +17,8 @@ HOOKS = {
     "teams": "https://a.b.environment.api.powerplatform.com:443/powerautomate/automations/direct/workflows/f1"
     f"/triggers/manual/paths/invoke?{TEAMS_QUERY}",
     "slack": "https://hooks.slack.com/services/T1/B2/s3cret",
+    "ptb": "https://ptb.discord.com/api/webhooks/123/s3cret-x",
+    "canary": "https://canary.discordapp.com/api/v10/webhooks/123/s3cret-x",
     "refusing": "https://discord.com/api/webhooks/400/s3cret",
 }
 # Whatever Apprise sends goes to the stand-in instead, and no other name resolves.
@@ -65,6 +67,12 @@ def test_the_address_keeps_its_query(sent, service):
     given, asked = urlsplit(HOOKS[service]), urlsplit(sent[service].headers["X-Meant-For"])
     assert (asked.hostname, asked.path) == (given.hostname, given.path)
     assert set(parse_qsl(given.query)) <= set(parse_qsl(asked.query))
+
+
+@pytest.mark.parametrize("service", ["ptb", "canary"])
+def test_discords_other_addresses_are_the_same_webhook(sent, service):
+    assert sent[service].headers["X-Meant-For"].startswith("https://discord.com/api/webhooks/123/s3cret-x")
+    assert json.loads(sent[service].body)["content"].startswith("vendor/feed is stale")
 
 
 def test_each_gets_its_own_body_in_which_text_calls_on_nobody(sent):

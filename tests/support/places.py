@@ -185,6 +185,17 @@ class PlacesJob:
         assert_serves(self.connection, self.expected(release, inside))
 
 
+def without(*names):
+    """An edit that empties these columns."""
+
+    def edit(rows):
+        for name in names:
+            rows = rows.set_column(rows.column_names.index(name), name, pa.nulls(len(rows), rows[name].type))
+        return rows
+
+    return edit
+
+
 def damage_a_page(file):
     """The size and the footer stay right."""
     start = pq.read_metadata(file).row_group(0).column(0).dictionary_page_offset

@@ -5,7 +5,7 @@ import re
 import secrets
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import quote
@@ -15,6 +15,8 @@ import psutil
 
 from airflow_api import AirflowApi, free_port
 from support.command import Waypost, wait_for
+
+USERS = "admin:admin,viewer:viewer"
 
 
 @dataclass
@@ -68,12 +70,39 @@ def _token(url, user, password):
     ]
 
 
-@contextmanager
-def running(waypost, dag_id, users="admin:admin,viewer:viewer"):
+def _give_logins(waypost, users):
     """Of the users, admin and viewer share a password."""
     waypost.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = users
     passwords = dict.fromkeys(("admin", "viewer"), secrets.token_urlsafe())
     (waypost.home.airflow / "simple_auth_manager_passwords.json.generated").write_text(json.dumps(passwords))
+    return passwords["admin"]
+
+
+@contextmanager
+def serving_pages(waypost):
+    """The API server alone, so that nothing starts a run."""
+
+    def answers():
+        assert process.poll() is None
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{url}/api/v2/version", timeout=60).is_success
+
+    password, port = _give_logins(waypost, USERS), free_port()
+    url = f"http://127.0.0.1:{port}"
+    waypost.seed()
+    with waypost.start("service", "api-server", "--port", str(port)) as process:
+        try:
+            threading.Thread(target=process.stdout.read, daemon=True).start()
+            wait_for(answers)
+            yield Scheduler(waypost, "", None, url, password, psutil.Process(process.pid))
+        finally:
+            process.send_signal(signal.SIGTERM)
+            process.wait()
+
+
+@contextmanager
+def running(waypost, dag_id, users=USERS):
+    _give_logins(waypost, users)
     with waypost.start("up", "--port", str(free_port())) as process:
         try:
             printed = "".join(iter(lambda: process.stdout.readline().partition("Press")[0], ""))

@@ -42,7 +42,7 @@ def reject(
 
         said = f"Rejected {dataset.label(held)} of {name}"
         said += f", for its {' and '.join(described(held, role) for role in roles)}." if roles else "."
-        if served and (others := [described(held, role) for role in new if role not in roles]):
+        if others := [described(held, role) for role in new if role not in roles]:
             said += f" A run is due, to publish {' and '.join(others)} without that."
             windows.arrive(connection, [dataset.window], windows.REJECTION)
         actions.record(connection, name, "reject", held.id, by, said)
@@ -66,8 +66,9 @@ def resume(connection: Connection, dataset: Dataset, by: Actor = actions.WAYPOST
 
 def new_inputs(held: Generation, served: Generation | None) -> dict[str, str]:
     """The inputs in which it differs from what is served: each role, with its asset if it has one."""
-    sources, before = held.record.get("sources", {}), served.inputs if served else {}
-    changed = (role for role, value in held.inputs.items() if value != before.get(role))
+    sources = held.record.get("sources", {})
+    # Before the first publication nothing can stand in for an input, so only the result as a whole is rejected.
+    changed = (role for role, value in held.inputs.items() if served and value != served.inputs.get(role))
     return {role: sources[role]["asset"] if role in sources else role for role in changed}
 
 
@@ -85,7 +86,8 @@ def at_fault(connection: Connection, held: Generation, served: Generation | None
     since = "id > (SELECT coalesce(max(generation), 0) FROM waypost.actions WHERE (dataset, action) = (job, 'reject'))"
     condition = f"(job, planned_revision) = (%s, %s) AND {was_held} AND {since} ORDER BY id LIMIT 1"
     first = next(iter(generations.select(connection, condition, held.job, held.planned_revision)), held)
-    return [role for role in new_inputs(first, served) if role in new] or list(new)
+    suspects = [role for role in new_inputs(first, served) if role in new] or list(new)
+    return [role for role in suspects if role != planning.SETTINGS] or suspects
 
 
 def described(generation: Generation, role: str) -> str:

@@ -8,6 +8,8 @@ from waypost.overture.plan import Contents, Loaded
 _MAY_LOSE = 0.5
 # A column that few features fill says little.
 _LEAST_SHARE, _LEAST_ROWS = 0.05, 5
+# Of the distinct positions. It is low because a sparser sample finds more of them.
+_LEAST_APART = 0.1
 # Overture has announced that these go, each in favour of some others.
 _SUCCESSORS = {"categories": ("taxonomy", "basic_category")}
 # Overture itself emptied this one, when its default changed from `open` to null.
@@ -29,11 +31,11 @@ def findings(now: Loaded, before: Loaded | None, noun: str) -> Iterator[Finding]
 def _emptied(now: Loaded, contents: Contents, before: Loaded | None, noun: str) -> Iterator[tuple[str, str]]:
     filled, rows, wanted = contents.filled, now.row_count, now.form.wanted
     if before is None or before.contents is None:
+        named = max(filled.get(_NAME, filled.get("names", 0)), filled.get("name", 0))
         if wanted is None and not any(count for name, count in filled.items() if name != "bbox"):
             yield "unusable", f"its {noun} have nothing but an id and a geometry."
-        elif now.form.type in _NAMED_TYPES and "names" in (wanted or ["names"]):
-            if (named := max(filled.get(_NAME, filled.get("names", 0)), filled.get("name", 0))) < _NAMED_FLOOR * rows:
-                yield "unusable", f"only {named:,.0f} of {rows:,} {noun} have a name."
+        elif now.form.type in _NAMED_TYPES and "names" in (wanted or ["names"]) and named < _NAMED_FLOOR * rows:
+            yield "unusable", f"only {named:,.0f} of {rows:,} {noun} have a name."
         return
     shares = {name: count / before.row_count for name, count in before.contents.filled.items()}
     lost = {
@@ -58,7 +60,7 @@ def _standing_for(name: str, filled: Mapping[str, float]) -> float:
 def _displaced(now: Loaded, contents: Contents, before: Loaded | None, noun: str) -> Iterator[tuple[str, str]]:
     earlier, rows = before.contents if before else None, now.row_count
     was_at_zero, were_apart = (
-        (earlier.at_zero / before.row_count, earlier.positions / before.row_count) if before and earlier else (0, 0.02)
+        (earlier.at_zero / before.row_count, earlier.positions / before.row_count) if before and earlier else (0, 0)
     )
     if contents.at_zero / rows > was_at_zero + _LEAST_SHARE:
         yield "moved", f"about {100 * contents.at_zero / rows:.0f} % of its {noun} are at 0, 0."
@@ -68,7 +70,7 @@ def _displaced(now: Loaded, contents: Contents, before: Loaded | None, noun: str
         < 1 - _MAY_LOSE
     ):
         yield "moved", f"its {noun} lie around {_centre(contents)}, against {_centre(earlier)} published."
-    elif contents.positions / rows < (1 - _MAY_LOSE) * were_apart:
+    elif contents.positions / rows < _LEAST_APART * were_apart:
         yield "moved", f"most of its {noun} share their position with another."
 
 

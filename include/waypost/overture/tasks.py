@@ -98,9 +98,10 @@ def _plan_again(work: Work, generation: int) -> None:
     name = f"planned:{work.key.run_id}"
     with advisory_lock(work.connection, f"planning:{work.dataset.name}"):
         draft = work.draft(generation)
-        if draft.pending_partitions() and work.key.attempt not in draft.receipts(name):
-            if planned := _plan(work, work.context["ti"].xcom_pull(task_ids="discover")).get("generation"):
-                checkpoint(work.connection, planned, name, {}, work.key.attempt)
+        if not draft.pending_partitions() or work.key.attempt in draft.receipts(name):
+            return
+        if planned := _plan(work, work.context["ti"].xcom_pull(task_ids="discover")).get("generation"):
+            checkpoint(work.connection, planned, name, {}, work.key.attempt)
 
 
 @step(WHOLE_AREA_MINUTES)

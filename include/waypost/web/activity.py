@@ -66,7 +66,7 @@ def current_run(connection: Connection, dag_id: str) -> Activity | None:
     return Activity(
         run_id=run_id,
         is_queued=is_queued,
-        cause="Started by a new input"
+        cause="Started by a new input or a decision"
         if run_id.startswith("window__")
         else _CAUSES.get(run_type, "Started by Airflow"),
         since=since,

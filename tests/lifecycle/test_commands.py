@@ -47,4 +47,3 @@ def test_holding_rejecting_rolling_back_and_dropping(waypost):
     assert "`waypost drop timetable_t`" in waypost("status")
     assert "add --yes" in waypost("drop", "timetable_t", code=1)
     assert "Dropped timetable_t" in waypost("drop", "timetable_t", "--yes")
-    print(waypost("status"), waypost("status", "feed_p"))

@@ -98,11 +98,12 @@ class Pipeline(Dataset):
         }
 
     def describe(self, details: Document) -> list[str]:
-        changes = details["last_run"] and details["last_run"]["report"].get("changes")
+        last = details["last_run"]
+        changes = last and last["report"].get("changes")
         lines = (
             details["waiting_for"] and f"Waiting for {', '.join(details['waiting_for'])}.",
             details["window_open"] and "A run is due.",
-            changes and f"Its last run: {changes}",
+            changes and f"{'Held, and not served' if last['state'] == 'held' else 'Its last run'}: {changes}",
         )
         return [line for line in lines if line]
 

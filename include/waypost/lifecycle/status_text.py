@@ -56,7 +56,8 @@ def in_full(connection: Connection | None, status: Document, config: Config, nam
     if ways := [f"{one['generation']} of {shown(one['published_at'])}" for one in told["ways_back"]]:
         lines.append(f"Can go back to generation {', '.join(ways)}")
     lines += [f"Input {_asset(key, status['assets'].get(key))}" for key in dataset.input_assets]
-    lines += [f"Output {_asset(key, status['assets'].get(key))}" for key in dataset.output_assets]
+    outputs = {key: status["assets"].get(key) for key in dataset.output_assets}
+    lines += [f"Output {_asset(key, asset and asset | {'stale': False})}" for key, asset in outputs.items()]
     for one in actions.recent(connection, name, _MOST_LISTED) if connection else ():
         lines.append(f"{shown(one.at)}, {one.author}: {one.outcome}" + (f" Note: {one.note!r}" if one.note else ""))
     return "\n".join([_heading(name, told), *(f"  {line}" for line in lines)])

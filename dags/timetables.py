@@ -7,6 +7,8 @@ succeeds, readers see the previous timetable. Files that did not change are not 
 The daily run, and one that you trigger, fetches the feed first if it has a URL. The registry host starts a run named
 `window__…` when the feed has a new version. It ends at `plan` if nothing changed.
 
+With `realtime`, the host keeps the live views current. `update_live` does so once, for when there is no host.
+
 **If `load_and_publish` holds the result**, its log has the reasons. `waypost approve timetable_<name>` publishes it,
 `waypost reject timetable_<name>` turns it down, and a later good result replaces it.
 
@@ -19,8 +21,15 @@ tasks. It goes on with the files that it had not finished.
 from waypost.kinds import config_file
 from waypost.orchestration.dags import configured, dag_of, end_after
 from waypost.orchestration.following import FETCH, build_and_publish, fetch_inputs, plan
-from waypost.orchestration.tasks import time_to_fetch
+from waypost.orchestration.tasks import Work, step, time_to_fetch
 from waypost.timetables.dataset import Timetable
+
+
+@step()
+def update_live(work: Work) -> None:
+    with work.registry() as registry:
+        work.dataset.update_live(registry, work.options["fetch"])
+
 
 # Airflow gets a DAG for each section of waypost.toml.
 for timetable in configured(config_file(), Timetable):
@@ -29,4 +38,4 @@ for timetable in configured(config_file(), Timetable):
         generation = plan()
         published = build_and_publish.override(task_id="load_and_publish")(generation)
         fetched >> generation
-        end_after(published, timetable)
+        end_after(published >> update_live() if timetable.section.realtime else published, timetable)

@@ -1,7 +1,8 @@
 """The time, and the zone in which days begin, schedules fire and files show it."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 DEFAULT_ZONE = "Europe/Zurich"
 _UNITS = (("year", 365.25 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
@@ -17,6 +18,16 @@ def use_zone(name: str) -> None:
     """Set the zone for the whole process, which serves one configuration."""
     global _zone
     _zone = ZoneInfo(name)
+
+
+def zone_named(name: str) -> str | None:
+    """Its right spelling, in whatever case it is given."""
+    return _zones().get(name.lower())
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
 
 
 def now() -> datetime:

@@ -4,7 +4,8 @@ A kind is `dags/<name>.py`, `sql/<name>/`, its line here, and a package with the
 
 | `dataset`  | `KINDS`, its subclasses of `Dataset`. Each names the `Config` subclass that has its settings. |
 | `commands` | Optional: `COMMANDS`, for `waypost` |
-| `pages`    | Optional: `router`, for the console. Its files are in the package's `templates/` and `static/`. |
+| `pages`    | Optional: `router`, and `public` for routes that check the login themselves. Its files are |
+|            | in the package's `templates/` and `static/`. |
 """
 
 from functools import cache
@@ -28,6 +29,7 @@ PACKAGES = (
     "feeds",
     "matches",
     "timetables",
+    "archives",
 )
 
 

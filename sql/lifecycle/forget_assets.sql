@@ -1,5 +1,6 @@
 WITH fetches AS (DELETE FROM waypost.fetches WHERE asset = ANY(%(keys)s)
 ), versions AS (DELETE FROM waypost.asset_versions WHERE asset = ANY(%(keys)s)
+), recorded AS (DELETE FROM waypost.recorded_versions WHERE asset = ANY(%(keys)s)
 ), withdrawals AS (DELETE FROM waypost.withdrawals WHERE asset = ANY(%(keys)s)
 )
 DELETE FROM waypost.assets WHERE key = ANY(%(keys)s)

@@ -6,6 +6,11 @@ WITH own AS (
 ), statistics AS (DELETE FROM waypost.statistics WHERE job = %(name)s
 ), events AS (DELETE FROM waypost.events WHERE dataset = %(name)s
 ), decisions AS (DELETE FROM waypost.decisions WHERE dataset = %(name)s
+), live AS (DELETE FROM waypost.live_feeds WHERE dataset = %(name)s
+), recorded AS (DELETE FROM waypost.recorded_versions WHERE dataset = %(name)s
+), chunks AS (DELETE FROM waypost.archive_chunks WHERE dataset = %(name)s
+), refusals AS (DELETE FROM waypost.archive_refusals WHERE dataset = %(name)s
+), days AS (DELETE FROM waypost.archive_days WHERE dataset = %(name)s
 ), lease AS (DELETE FROM waypost.leases WHERE name = %(name)s
 ), runs AS (DELETE FROM waypost.runs WHERE dag_id = %(dag_id)s
 ), definition AS (DELETE FROM waypost.pipelines WHERE name = %(window)s

@@ -12,6 +12,12 @@ WITH needed (asset, id) AS (
         jsonb_path_query(plan || record, path) AS source
     WHERE state <> 'dropped'
     UNION
+    SELECT asset, id
+    FROM jsonb_to_recordset(%(recorders)s) AS recorder (dataset text, asset text)
+    LEFT JOIN waypost.recorded_versions USING (dataset, asset)
+    JOIN waypost.asset_versions USING (asset)
+    WHERE id > coalesce(version, 0)
+    UNION
     -- Nobody can fetch a pushed one again.
     SELECT asset, version FROM waypost.fetches WHERE asset = ANY(%(by_default)s) AND url = %(pushed)s AND version IS NOT NULL
     UNION

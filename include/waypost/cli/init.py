@@ -19,12 +19,16 @@ Next: `waypost run stops_refresh` or `waypost up`.
 
 To start from data of your own instead, delete that file and run one of:
   waypost init --feed URL_OR_FILE                    # publish a GTFS feed, and query its timetable
+  waypost init --feed URL_OR_FILE --realtime URL     # also live departures, and punctuality
   waypost init --feed URL_OR_FILE --osm EXTRACT      # also match it to OpenStreetMap
   waypost init --area WEST,SOUTH,EAST,NORTH          # keep Overture's places in PostGIS"""
 
 
 @waypost.command(context_settings={"allow_extra_args": True})
 @click.option("--feed", "feeds", multiple=True, metavar="URL|FILE", help="A GTFS zip. Repeat it to merge several.")
+@click.option(
+    "--realtime", multiple=True, metavar="URL|FILE", help="A GTFS-Realtime feed of the --feed. Repeat it for more."
+)
 @click.option("--osm", metavar="URL|FILE", help="An OSM extract, to match the feed or link the places to.")
 @click.option("--area", metavar="W,S,E,N|FILE", help="A box in degrees or a GeoJSON file, to keep from Overture.")
 @click.option("--files", multiple=True, metavar="PATH", help="Parquet to read instead of Overture's catalog.")
@@ -36,6 +40,7 @@ To start from data of your own instead, delete that file and run one of:
 def init(
     context: click.Context,
     feeds: tuple[str, ...],
+    realtime: tuple[str, ...],
     osm: str | None,
     area: str | None,
     files: tuple[str, ...],
@@ -64,7 +69,9 @@ def init(
         )
     from waypost.samples.starter import Wishes, draft_config
 
-    draft = draft_config(path, Wishes(feeds, osm, area, files, overture_type, name, Reading(encoding, feed_path)))
+    draft = draft_config(
+        path, Wishes(feeds, osm, area, files, overture_type, name, Reading(encoding, feed_path), realtime)
+    )
     _create(path, draft.text.encode(), is_private=draft.may_hold_secret)
     click.echo("\n".join([f"Wrote {path}.", *draft.notes, "Next:", *(f"  {line}" for line in draft.commands)]))
 

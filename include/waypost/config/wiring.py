@@ -51,6 +51,8 @@ class Wiring:
     hearing: dict[str, list[tuple[Listener, Binding]]] = field(default_factory=lambda: defaultdict(list))
     # By feed that is published again, whether that is only ever as part of a merge.
     is_only_merged: dict[str, bool] = field(default_factory=dict)
+    # By asset, the datasets that record every version. One that they have yet to read is not pruned.
+    recorders: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # The feeds around which an Overpass source is queried.
     extents: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 import psycopg
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -22,7 +22,8 @@ app = FastAPI(title="Waypost", openapi_url=None)
 # These have rules of their own: a public asset, the metrics token, and the way to the login.
 app.include_router(assets_api.router)
 app.include_router(metrics.router)
-app.include_router(files.public)
+for _routes in (files, *kinds.modules("pages")):
+    app.include_router(getattr(_routes, "public", APIRouter()))
 for _routes in (overview, registry, manual, files, datasets_api, decisions_api, *kinds.modules("pages")):
     app.include_router(_routes.router, dependencies=[Depends(access.may_read)])
 

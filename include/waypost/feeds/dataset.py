@@ -128,6 +128,7 @@ class RealtimePipeline(Pipeline):
 
     kind = "realtime"
     has_dag = False
+    instead_of_generations = "always serves its latest inputs. Roll back the schedule that it follows."
     heavy_modules = ("waypost.feeds.realtime",)
 
     def run_if_due(self, registry: Registry) -> None:

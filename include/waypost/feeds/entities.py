@@ -122,7 +122,7 @@ class Mapper:
         if shortened := self._shortened(next(named, "")):
             detour.start_times[:] = [*map(shortened.moved_start, detour.start_times)]
         for selected in detour.selected_trips:
-            selected.trip_ids[:] = [*filter(None, (self._published("trip", trip) for trip in selected.trip_ids))]
+            selected.trip_ids[:] = [*filter(None, (self.published("trip", trip) for trip in selected.trip_ids))]
             self.trips.update(selected.trip_ids)
             self._rename_or_clear(selected, "shape_id", "shape")
         for change in detour.modifications:
@@ -189,7 +189,7 @@ class Mapper:
         own, changed = origin.own.ids["agency"] or {f"{origin.prefix}agency"}, origin.changed.get("agency", {})
         return sorted(self.schedule.ids["agency"] & {changed.get(agency) or agency for agency in own})
 
-    def _published(self, kind: str, old: str) -> str | None:
+    def published(self, kind: str, old: str) -> str | None:
         """The published id, or None if it was removed. An id is read in its own vendor's schedule only."""
         origin = self.origin
         own = origin.own.ids.get(kind, ()) if origin.own else ()
@@ -212,7 +212,7 @@ class Mapper:
         # Text that is not UTF-8 comes as bytes, and is in no schedule.
         if not self._renames or not (old := getattr(holder, name)) or not isinstance(old, str):
             return True
-        if (new := self._published(kind, old)) not in (None, old):
+        if (new := self.published(kind, old)) not in (None, old):
             setattr(holder, name, new)
         return new is not None
 

@@ -3,8 +3,9 @@
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,6 +25,9 @@ from waypost.store.database import Connection, scalar
 
 # {kind: {id: the published id, or None if it was removed}}
 IdMap = dict[str, dict[str, str | None]]
+_BUILT_FROM = (
+    "jsonb_build_array(record -> 'outputs', record -> 'sources', record -> 'vendors', record #> '{report,merge}')"
+)
 # Many pipelines meet a new schedule at once, and one reading serves them all.
 _reading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -59,13 +63,24 @@ def served_by(
     registry: Registry, connection: Connection, pipeline: str, with_calls: bool = True
 ) -> tuple[Schedule, dict[str, Origin]] | None:
     """The output, and each of its feeds that is not in it as it came. The calls may take a scan of the stop times."""
-    query = (
-        "SELECT jsonb_build_array(record -> 'outputs', record -> 'sources', record -> 'vendors',"
-        " record #> '{report,merge}') FROM waypost.heads JOIN waypost.generations ON id = generation"
-        " WHERE heads.job = %s"
-    )
+    query = f"SELECT {_BUILT_FROM} FROM waypost.heads JOIN waypost.generations ON id = generation WHERE heads.job = %s"
     if not (found := scalar(connection, query, (dag_id(pipeline),))):
         return None
+    return origins_of(registry, pipeline, found, clock.now(), with_calls)
+
+
+def built_from(connection: Connection, pipeline: str, digest: str) -> list[Any] | None:
+    """What `origins_of` needs to know of the output with these bytes."""
+    query = (
+        f"SELECT {_BUILT_FROM} FROM waypost.generations"
+        " WHERE job = %s AND published_at NOTNULL AND record #>> ARRAY['outputs', %s, 'digest'] = %s ORDER BY id DESC LIMIT 1"
+    )
+    return cast("list[Any] | None", scalar(connection, query, (dag_id(pipeline), output_key(pipeline), digest)))
+
+
+def origins_of(
+    registry: Registry, pipeline: str, found: list[Any], at: datetime, with_calls: bool
+) -> tuple[Schedule, dict[str, Origin]]:
     outputs, sources, vendors, merged = found
     settings, key, blobs = FeedSettings.of(registry.config).pipelines[pipeline], output_key(pipeline), registry.blobs
     # A vendor whose schedule has yet to be published has no ids, rather than everyone's.
@@ -83,7 +98,7 @@ def served_by(
                 # By the day and not by the build, so that ids resolve even while nothing can be published.
                 versions = tuple(
                     (feed if one.name == source.serving[0].name else one.name, one.digest, one.reading)
-                    for one in source.serving_at(clock.now())
+                    for one in source.serving_at(at)
                 )
                 name, digest, reading = versions[0]
                 shortened = _shortened(blobs, digest, name, reading, id_map) if with_calls else {}

@@ -9,7 +9,6 @@ from typing import Any
 from blake3 import blake3
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
-from waypost.config import AssetConfig
 from waypost.errors import RefusedError
 from waypost.feeds import pipeline_runs, published
 from waypost.feeds.combining import combine
@@ -20,7 +19,7 @@ from waypost.feeds.realtime_ids import RealtimeIds
 from waypost.feeds.sections import FEED_TYPES, MIXED_SLOT, PipelineConfig
 from waypost.feeds.settings import FeedSettings
 from waypost.feeds.steps import run_steps
-from waypost.feeds.wiring import LIFE_SECONDS, output_key
+from waypost.feeds.wiring import life_seconds, output_key
 from waypost.formats.realtime import MAX_SECONDS_AHEAD, drop_incomplete, parse_message, require_complete
 from waypost.registry import catalog, windows
 from waypost.registry.catalog import Version
@@ -161,17 +160,12 @@ def _sources(pipeline: PipelineConfig, inputs: dict[str, Prepared], kind: str) -
     return {key: prepared for key, prepared in inputs.items() if key in bound or prepared.entities.get(kind)}
 
 
-def _life_seconds(asset: AssetConfig, kind: str) -> float:
-    """A feed that is polled seldom outlasts two missed polls."""
-    return asset.expire_after_seconds or max(LIFE_SECONDS[kind], 3 * (asset.poll_seconds or 0))
-
-
 def _expire(registry: Registry, inputs: dict[str, Prepared], report: dict[str, Any]) -> float | None:
     """Take out what a vendor has not confirmed in time. Returns when the next of the rest expires."""
     ends, report["expired"] = [], {}
     for key, prepared in inputs.items():
         for kind in [kind for kind, entities in prepared.entities.items() if entities]:
-            if (end := prepared.timestamp + _life_seconds(registry.config.asset(key), kind)) > time.time():
+            if (end := prepared.timestamp + life_seconds(registry.config.asset(key), kind)) > time.time():
                 ends.append(end)
             else:
                 report["expired"].setdefault(key, {})[kind] = len(prepared.entities.pop(kind))
@@ -188,7 +182,7 @@ def _withdraw_expired(registry: Registry, connection: Connection, pipeline: str)
         latest = catalog.latest_version(connection, output_key(pipeline, kind))
         if latest and latest.facts.get("entities"):
             sent_at = latest.facts["header_timestamp"]
-            if (end := sent_at + max(_life_seconds(asset, kind) for asset in assets)) > time.time():
+            if (end := sent_at + max(life_seconds(asset, kind) for asset in assets)) > time.time():
                 ends.append(end)
                 continue
             with registry.spare_file() as path:

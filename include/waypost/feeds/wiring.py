@@ -1,7 +1,7 @@
 """What follows from binding assets to pipelines: outputs, formats, polling, and whose ids realtime uses."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from posixpath import dirname
 
@@ -23,6 +23,24 @@ def output_key(pipeline: str, part: str | None = None) -> str:
 
 def dag_id(pipeline: str) -> str:
     return f"feed_{pipeline}"
+
+
+def with_defaults_of_format(asset: AssetConfig, is_read: bool) -> AssetConfig:
+    """One that something reads is polled."""
+    if asset.format not in (None, "gtfs"):
+        asset = asset.with_defaults(max_bytes=_SMALL_FORMAT_BYTES)
+    if asset.format == "realtime":
+        asset = asset.with_defaults(**_REALTIME_DEFAULTS)
+    if is_read and asset.url:
+        asset = asset.with_defaults(poll_seconds=20 if asset.format == "realtime" else 3600)
+    if asset.poll_seconds:
+        asset = asset.with_defaults(stale_after_seconds=max(90, 3 * asset.poll_seconds))
+    return asset
+
+
+def life_seconds(asset: AssetConfig, kind: str) -> float:
+    """A feed that is polled seldom outlasts two missed polls."""
+    return asset.expire_after_seconds or max(LIFE_SECONDS[kind], 3 * (asset.poll_seconds or 0))
 
 
 class Network:
@@ -134,34 +152,30 @@ class Network:
         if len(formats) > 1:
             raise ValueError(f"the asset {key} cannot be both {' and '.join(sorted(map(str, formats)))}")
         asset = asset.with_defaults(format=next(iter(formats), None))
-        if asset.format not in (None, "gtfs"):
-            asset = asset.with_defaults(max_bytes=_SMALL_FORMAT_BYTES)
-        if asset.format == "realtime":
+        if asset.format == "realtime" and asset.url:
             only_alerts = {slot for _, slot in slots} == {"alerts"}
-            header_age = LIFE_SECONDS["alerts" if only_alerts else "trip_updates"] if asset.url else None
-            asset = asset.with_defaults(**_REALTIME_DEFAULTS, max_header_age_seconds=header_age)
-        if slots and asset.url:
-            asset = asset.with_defaults(poll_seconds=20 if asset.format == "realtime" else 3600)
-        if asset.poll_seconds:
-            asset = asset.with_defaults(stale_after_seconds=max(90, 3 * asset.poll_seconds))
-        return asset
+            asset = asset.with_defaults(
+                max_header_age_seconds=LIFE_SECONDS["alerts" if only_alerts else "trip_updates"]
+            )
+        return with_defaults_of_format(asset, is_read=bool(slots))
 
     def _vendors(self, name: str, pipeline: PipelineConfig) -> dict[str, str]:
         """For each realtime input, the schedule feed whose ids it uses."""
         upstream = self._upstream(pipeline)
-        if upstream is None:
-            return {}
-        feeds = upstream[1].bound("schedule")
-        if chained := [key for key in feeds if key in self.producers and self._ever_renames(self.producers[key])]:
-            raise ValueError(f"pipelines.{name}: ids cannot be followed through two pipelines; bind {chained[0]}")
+        return self.vendors_of(f"pipelines.{name}", upstream[0], pipeline.realtime_inputs) if upstream else {}
+
+    def vendors_of(self, section: str, upstream: str, keys: Sequence[str]) -> dict[str, str]:
+        feeds = self.pipelines[upstream].bound("schedule")
+        if keys and (
+            chained := [key for key in feeds if key in self.producers and self._ever_renames(self.producers[key])]
+        ):
+            raise ValueError(f"{section}: ids cannot be followed through two pipelines; bind {chained[0]}")
         vendors = {}
-        for key in pipeline.realtime_inputs:
+        for key in keys:
             named = self.assets[key].schedule
             found = [feed for feed in feeds if (feed == named if named else dirname(feed) == dirname(key))]
             if len(feeds) > 1 and len(found) != 1:
-                raise ValueError(
-                    f"pipelines.{name}: say whose ids {key} uses, with its schedule = one of {', '.join(feeds)}"
-                )
+                raise ValueError(f"{section}: say whose ids {key} uses, with its schedule = one of {', '.join(feeds)}")
             vendors[key] = (found or feeds)[0]
         return vendors
 

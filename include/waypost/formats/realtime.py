@@ -11,7 +11,7 @@ from waypost.formats.tabular.mistakes import kind_of, mistaken
 # Validators flag a header that is more than a minute ahead.
 MAX_SECONDS_AHEAD = 30
 # In seconds this is the year 5138, and in milliseconds 1973.
-_MAX_TIMESTAMP = 10**11
+MAX_TIMESTAMP = 10**11
 
 
 def parse_message(content: bytes) -> FeedMessage:
@@ -29,7 +29,7 @@ def parse_message(content: bytes) -> FeedMessage:
         raise BadInputError(
             "The GTFS-Realtime feed is DIFFERENTIAL, which the spec leaves undefined. Use a FULL_DATASET one."
         )
-    if message.header.timestamp > _MAX_TIMESTAMP:
+    if message.header.timestamp > MAX_TIMESTAMP:
         raise BadInputError(
             f"The GTFS-Realtime header's timestamp, {message.header.timestamp}, is not in seconds."
             " Ask its vendor to correct that."

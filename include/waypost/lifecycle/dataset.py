@@ -56,8 +56,10 @@ class Dataset:
     # Before the name of its section, for a kind that may have several.
     prefix: ClassVar[str] = ""
     schedule: ClassVar[Schedule | None] = None
-    # False for one that runs in the host, and has no generations.
+    # False for one that runs in the host.
     has_dag: ClassVar[bool] = True
+    # For one that has no generations, what to say to someone who wants to approve or roll it back.
+    instead_of_generations: ClassVar[str | None] = None
     # The functions that build it, each as `module:name`. A change to anything that they use builds it again.
     built_by: ClassVar[Sequence[str]] = ()
     # Those that its runs import late. A scheduler, or the host, loads them once for all runs.
@@ -75,6 +77,10 @@ class Dataset:
     @property
     def dag_id(self) -> str:
         return self.name
+
+    @property
+    def has_generations(self) -> bool:
+        return self.instead_of_generations is None
 
     @property
     def short_name(self) -> str:
@@ -196,7 +202,7 @@ class Dataset:
         return None
 
     def run_if_due(self, registry: Registry) -> None:
-        """Run a dataset without a DAG, whose window the host has found closed."""
+        """Do its work in the host, which has found that window closed."""
         raise NotImplementedError
 
     def run_now(self, registry: Registry) -> list[str]:
@@ -254,6 +260,9 @@ class Dataset:
 
     def last_run(self, survey: Survey) -> runs.Run | None:
         return survey.last_runs.get(self.dag_id)
+
+    def is_empty(self, survey: Survey) -> bool:
+        return survey.heads[self.name].generation is None if self.has_generations else self.last_run(survey) is None
 
     def overdue_because(self, survey: Survey) -> str | None:
         head, window = survey.heads[self.name], survey.open_windows.get(self.window)

@@ -31,14 +31,13 @@ def with_dags(config: Config) -> list[Dataset]:
     return [dataset for dataset in config.datasets.values() if dataset.has_dag]
 
 
-def named(config: Config, name: str) -> Dataset:
-    """The dataset of this name, which must be one that has generations."""
+def named(config: Config, name: str, with_generations: bool = True) -> Dataset:
     found: Dataset | None = config.datasets.get(name)
     if found is None or isinstance(found, Housekeeping):
         names = ", ".join(dataset.name for dataset in all_in(config))
         raise RefusedError(f"There is no dataset {name}. The datasets are: {names}.")
-    if not found.has_dag:
-        raise RefusedError(f"{name} always serves its latest inputs. Roll back the schedule that it follows.")
+    if found.instead_of_generations and with_generations:
+        raise RefusedError(f"{name} {found.instead_of_generations}")
     return found
 
 

@@ -77,7 +77,9 @@ def roll_back(
 def followers_of(dataset: Dataset) -> list[Dataset]:
     """The datasets with generations that read one of its outputs."""
     outputs = set(dataset.output_assets)
-    return [one for one in datasets.all_in(dataset.config) if one.has_dag and outputs.intersection(one.input_assets)]
+    return [
+        one for one in datasets.all_in(dataset.config) if one.has_generations and outputs.intersection(one.input_assets)
+    ]
 
 
 def still_serving(connection: Connection, dataset: Dataset) -> Iterator[Dataset]:

@@ -64,7 +64,6 @@ def health_of(survey: Survey, dataset: Dataset, stale_assets: Mapping[str, str])
         dag, running = survey.dags.get(dataset.dag_id), survey.running[dataset.dag_id]
     # An approval or a rollback is the answer to whatever failed before it.
     is_answered = last and last.finished_at and head.confirmed_at and last.finished_at < head.confirmed_at
-    is_empty = not head.generation if dataset.has_dag else last is None
     timetables = survey.timetables[name]
     # The latest version may be a correction to a period that has ended, while an earlier one has the next.
     runs_on = {
@@ -92,7 +91,7 @@ def health_of(survey: Survey, dataset: Dataset, stale_assets: Mapping[str, str])
         ],
         "failed": [f"Its last run {last.error}"] if last and last.state == "failed" and not is_answered else [],
         **{state: [way_forward] for state, way_forward in standing(name, head).items()},
-        "empty": [_EMPTY] if is_empty else [],
+        "empty": [_EMPTY] if dataset.is_empty(survey) else [],
         "stale": [*_lagging(survey, dataset, head), *filter(None, overdue), *stale],
     }
     return Health(head, held, dag, last, by_state)

@@ -112,9 +112,13 @@ def _contents(connection: Connection, leftover: Leftover) -> str:
         connection, "SELECT count(*) FROM waypost.asset_versions WHERE asset = ANY(%s)", (leftover.assets,)
     )
     decisions = scalar(connection, "SELECT count(*) FROM waypost.decisions WHERE dataset = %s", (leftover.name,))
+    messages = scalar(
+        connection, "SELECT sum(messages) FROM waypost.archive_chunks WHERE dataset = %s", (leftover.name,)
+    )
     parts = [
         leftover.schemas and f"the schemas {' and '.join(leftover.schemas)}",
         leftover.assets and f"{counted(versions, 'version')} of {' and '.join(leftover.assets)}",
+        messages and counted(messages, "archived message"),
         decisions and counted(decisions, "decision"),
         leftover.dataset and "its history",
     ]

@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime, timedelta
 
+from psycopg.types.json import Jsonb
+
 from waypost import clock
 from waypost.config import Config
 from waypost.lifecycle import generations, tables, withdrawals
@@ -82,6 +84,8 @@ def prune_versions(connection: Connection, config: Config, source_keys: set[str]
             by_default.append(key)
     limits: dict[str, object] = {"assets": list(seconds), "seconds": [float(age) for age in seconds.values()]}
     limits |= {"by_default": by_default, "since": prunable(connection, config, 0)[0], "pushed": PUSHED}
+    recorders = config.wiring.recorders.items()
+    limits["recorders"] = Jsonb([{"dataset": name, "asset": key} for key, names in recorders for name in names])
     pruned = int(scalar(connection, sql_file("lifecycle/prune_versions"), limits))
     connection.execute(sql_file("lifecycle/prune_fetches"), limits)
     return pruned

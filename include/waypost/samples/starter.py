@@ -25,6 +25,7 @@ from waypost.feeds.wiring import dag_id, output_key
 from waypost.formats.gtfs import spec
 from waypost.formats.gtfs.reader import open_feed, require_files
 from waypost.formats.osm.reader import readable
+from waypost.formats.realtime import parse_message
 from waypost.formats.tabular.geojson import read_polygons
 from waypost.formats.tabular.text import PLAINLY, Reading, read_text
 from waypost.overture.parquet_files import OpenFile
@@ -35,6 +36,12 @@ from waypost.registry.locations import redact
 
 _HEADER = "# Waypost's configuration. A path is relative to this file. After an edit, run `waypost check`.\n"
 _DEFAULT_NAME = "main"
+_REALTIME_KINDS = {
+    "alert": "alerts",
+    "vehicle": "vehicle_positions",
+    "position": "vehicle_positions",
+    "trip": "trip_updates",
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,7 @@ class Wishes:
     overture_type: str | None = None
     name: str | None = None
     reading: Reading = PLAINLY
+    realtime: tuple[str, ...] = ()
 
     @property
     def wants_overture(self) -> bool:
@@ -117,6 +125,8 @@ def _require_sense(wishes: Wishes) -> None:
             raise RefusedError("Overpass is queried around a feed's stops. Add --feed, or give --osm an extract.")
         if not wishes.wants_places:
             raise RefusedError("--osm needs something to compare with it. Add --feed, or --area for Overture's places.")
+    if wishes.realtime and len(wishes.feeds) != 1:
+        raise RefusedError("--realtime goes with one --feed, whose ids it uses. Add any others to the file afterwards.")
     if not (wishes.feeds or wishes.wants_overture):
         raise RefusedError("There is nothing to start from. Add --feed, --area or --files.")
     if wishes.reading != PLAINLY and len(wishes.feeds) != 1:
@@ -144,7 +154,7 @@ def _add_feeds(draft: Draft, wishes: Wishes, name: str) -> str:
         raise RefusedError("--feed names one feed twice. Give each once.")
     is_merge = len(locations) > 1
     lacks = [None if _is_url(one) else _lack_of(draft.folder / one, wishes.reading, is_merge) for one in locations]
-    if all(lacks) and (is_merge or wishes.osm is None):
+    if all(lacks) and (is_merge or wishes.osm is None or wishes.realtime):
         raise RefusedError(
             f"--feed {locations[0]} has no timetable: {lacks[0]}."
             " Give a whole feed, or match its stops alone with --osm."
@@ -170,10 +180,33 @@ def _add_feeds(draft: Draft, wishes: Wishes, name: str) -> str:
         kind="schedule",
         **{"slots.schedule": keys if is_merge else keys[0]},
     )
-    draft.add_section(f"timetables.{name}", f"Loads that into the schema timetable_{name}.", gtfs=output)
+    realtime = _add_realtime(draft, wishes, name) or None
+    draft.add_section(
+        f"timetables.{name}", f"Loads that into the schema timetable_{name}.", gtfs=output, realtime=realtime
+    )
+    if realtime:
+        draft.add_section(
+            f"archives.{name}", f"Keeps every message, and derives what ran into archive_{name}.", timetable=name
+        )
     draft.add_command(f"waypost run {dag_id(name)}", "fetch, validate and publish the feed")
     draft.add_command(f"waypost run timetable_{name}", "load its timetable into PostGIS")
     return output if is_merge else keys[0]
+
+
+def _add_realtime(draft: Draft, wishes: Wishes, name: str) -> list[str]:
+    locations = list(dict.fromkeys(_location("--realtime", given, draft.folder) for given in wishes.realtime))
+    keys: list[str] = []
+    for location in locations:
+        if not _is_url(location):
+            with _judging("--realtime", draft.folder / location, "Give the address of a GTFS-Realtime feed."):
+                parse_message((draft.folder / location).read_bytes())
+        kind = next(
+            (kind for word, kind in _REALTIME_KINDS.items() if word in redact(location).lower().rpartition("/")[2]),
+            "realtime",
+        )
+        keys.append(next(key for key in (f"{name}/{kind}", f"{name}/{kind}{len(keys) + 1}") if key not in keys))
+        draft.add_asset(keys[-1], "A GTFS-Realtime feed. `waypost up` polls it every 20 seconds.", location)
+    return keys
 
 
 def _add_time_zone(draft: Draft, files: list[Path], reading: Reading) -> None:

@@ -9,7 +9,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from waypost import clock
+from waypost.archives.timetable_files import read_timetable
+from waypost.formats.tabular.text import PLAINLY
 from waypost.samples import town
+from waypost.samples.journeys import Journeys
 from waypost.samples.osm_places import write_osm_places
 from waypost.samples.overture_rows import render
 from waypost.samples.overture_world import REALISTIC_MONTH, World
@@ -29,6 +32,7 @@ def write_samples(folder: Path) -> None:
     _write_timetable(folder / "gtfs.zip", network, hours=range(6, 22))
     _write_timetable(folder / "gtfs-cut.zip", network, hours=range(6, 8))
 
+    write_realtime(folder)
     world = World(2000, seed=1, box=_BERN)
     pq.write_table(render(world.first), folder / "places.parquet")
     pq.write_table(render(world.a_month_after(world.first, REALISTIC_MONTH)), folder / "places-next.parquet")
@@ -36,9 +40,21 @@ def write_samples(folder: Path) -> None:
     write_osm_places(world.first, folder / "shops.osm")
 
 
+def write_realtime(folder: Path) -> None:
+    """Last week's trip updates, as an agency may have recorded them, and the message that it sends now."""
+    schedule = read_timetable(folder / "gtfs.zip", PLAINLY).schedule
+    now = int(clock.now().timestamp())
+    today = schedule.day_at(now)
+    with zipfile.ZipFile(folder / "last-week.zip", "w") as archive:
+        for journeys in (Journeys(schedule, today - timedelta(days)) for days in range(8, 1, -1)):
+            for moment in journeys.times(120):
+                archive.writestr(f"trip_updates/{moment}.pb", journeys.trip_updates(moment))
+    (folder / "trip_updates.pb").write_bytes(Journeys(schedule, today).trip_updates(now))
+
+
 def _write_timetable(path: Path, network: dict[str, list[dict[str, str]]], hours: range) -> None:
     """The town's lines, each running once an hour on every day of the coming year."""
-    start, end = (f"{clock.today() + timedelta(days=days):%Y%m%d}" for days in (-7, 365))
+    start, end = (f"{clock.today() + timedelta(days=days):%Y%m%d}" for days in (-14, 365))
     town.write_tables(
         path,
         agency=[_AGENCY | {"agency_timezone": "Pacific/Auckland"}],

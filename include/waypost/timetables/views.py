@@ -3,15 +3,18 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from typing import cast
+from zoneinfo import ZoneInfo
 
 from psycopg import sql
 
+from waypost import clock
 from waypost.formats.gtfs import spec
 from waypost.paths import sql_file
 from waypost.store.database import Connection, advisory_lock, scalar
 from waypost.store.definitions import replace_between_readers, stamping
 from waypost.store.digests import fingerprint
-from waypost.store.layout import Layout, columns_of, ensure_tables, served_rows
+from waypost.store.layout import Layout, columns_of, ensure_tables, exists, served_rows
 from waypost.timetables import tables
 
 log = logging.getLogger(__name__)
@@ -42,6 +45,29 @@ def ensure_schema(connection: Connection, layout: Layout) -> None:
             connection.execute(stamping("FUNCTION", layout.view("departures"), edition))
 
 
+def ensure_live(connection: Connection, layout: Layout) -> None:
+    names = {"schema": sql.Identifier(layout.job), "store": sql.Identifier(layout.store), "name": layout.job}
+    edition = fingerprint(sql_file("timetables/live_objects"))
+    with advisory_lock(connection, f"layout:{layout.job}"), connection.transaction():
+        if not exists(connection, layout.parent("live_runs")):
+            connection.execute(sql.SQL(sql_file("timetables/live_tables")).format(**names))
+        if live_edition(connection, layout.job) != edition:
+            connection.execute(sql.SQL(sql_file("timetables/live_objects")).format(**names))
+            connection.execute(stamping("FUNCTION", layout.view("live_departures"), edition))
+
+
+def live_edition(connection: Connection, schema: str) -> str | None:
+    """None if it has no live objects."""
+    query = "SELECT obj_description(to_regproc(%s), 'pg_proc')"
+    return cast("str | None", scalar(connection, query, (f"{schema}.live_departures",)))
+
+
+def zone_of(connection: Connection, schema: str) -> ZoneInfo:
+    """Of a timetable that is published."""
+    given = scalar(connection, sql.SQL("SELECT time_zone FROM {}.clock").format(sql.Identifier(schema)))
+    return ZoneInfo(clock.zone_named(given) or given)
+
+
 def add_columns(connection: Connection, layout: Layout, extensions: Mapping[str, Sequence[str]]) -> None:
     """Add columns to each view. None is ever dropped, since someone's own view may use it."""
     for name, wanted in extensions.items():
@@ -56,7 +82,8 @@ def add_columns(connection: Connection, layout: Layout, extensions: Mapping[str,
 
 def own_names() -> set[str]:
     """Of the schema's views, functions and types."""
-    return {*_names(), "departure", *re.findall(r"(?:VIEW|FUNCTION) \{schema}\.(\w+)", sql_file("timetables/objects"))}
+    texts = "".join(sql_file(f"timetables/{name}") for name in ("objects", "departure", "live_tables", "live_objects"))
+    return {*_names(), *re.findall(r"(?:VIEW|FUNCTION|TYPE) \{schema}\.(\w+)", texts)}
 
 
 def _names() -> list[str]:

@@ -47,9 +47,13 @@ def config_or_problem() -> tuple[Config, str | None]:
 
 
 def dataset_named(name: str) -> Dataset:
+    return any_dataset(name, with_generations=True)
+
+
+def any_dataset(name: str, with_generations: bool = False) -> Dataset:
     current, problem = config_or_problem()
     try:
-        return datasets.named(current, name)
+        return datasets.named(current, name, with_generations)
     except RefusedError as error:
         raise HTTPException(409 if problem else 404, problem or str(error)) from None
 

@@ -1,0 +1,1 @@
+"""The datasets `archive_<name>`: every realtime message as it came, and what really ran."""

@@ -294,8 +294,10 @@ def test_a_home_of_format_2_opens_whole_and_keeps_its_runs_holds_and_ways_back(
     before, runs, content = old.status(), history(), (table_digests(connection), served(connection))
 
     status = waypost.status()
+    assert "its stops moved" in status["datasets"]["feed_plan"]["last_run"]["held_because"][0]
     for told in (*before["datasets"].values(), *status["datasets"].values()):
-        (told["last_run"] or {}).pop("attempt", None)
+        for added in ("attempt", "generation", "held_because"):
+            (told["last_run"] or {}).pop(added, None)
         told.pop("outlook", None)
     assert status["datasets"] == before["datasets"]
     assert (status["assets"], (table_digests(connection), served(connection))) == (before["assets"], content)

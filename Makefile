@@ -47,6 +47,8 @@ bench: setup
 	$(BIN)/python benchmarks/schedule.py
 	$(BIN)/python benchmarks/timetables.py
 	$(BIN)/python benchmarks/host.py
+	$(BIN)/python benchmarks/live.py
+	$(BIN)/python benchmarks/realtime.py
 	$(BIN)/python benchmarks/derived.py --places 200000 --embeddings Xenova/all-MiniLM-L6-v2
 	$(BIN)/python benchmarks/layouts.py country
 	$(BIN)/python benchmarks/commands.py

@@ -32,7 +32,8 @@ READS = [
 ]
 READS += ["matching/town", "matching/town/problems", "matching/town/problems.osm", "problems/decisions"]
 READS += ["api/stops/decisions", "api/match_town/decisions/export"]
-READS += ["overture/buildings", "registry/runs/1"]
+READS += ["overture/buildings", "registry/runs/1", "archives/prod", "archives/prod/punctuality.csv"]
+READS += ["api/timetables/prod/departures?stop_id=S2", "api/timetables/prod/vehicles", "timetables/prod/lines"]
 READS += ["timetables/prod", "api/diff?old=a&new=b", "registry/diff?old=a&new=b", "registry/runs/1/diff"]
 WRITES = ["api/stops/rollback?generation=3", "api/places/rollback?generation=6", f"api/assets/{OVERRIDES}/versions"]
 WRITES += ["api/feed_schedule-qa/approve?generation=9", "api/feed_schedule-prod/resume"]
@@ -46,6 +47,7 @@ DATASET_PAGES = (
     "overture/buildings",
     "matching/town",
     "timetables/prod",
+    "archives/prod",
     "registry/pipelines/schedule-qa",
 )
 # What is off screen or must be scrolled to sideways, and figures that wrap or reach into their neighbour.
@@ -113,6 +115,7 @@ def test_the_demo_runs_each_run_type_away_from_the_real_data(demo):
     assert "Stops matched: 94 of 96." in demo.output
     assert "Stops: 1 renamed." in demo.output
     assert re.search(r"departures at Old Town\n  => (line 1 on \w+ \d\d:\d\d(, |\n)){3}", demo.output)
+    assert re.search(r"Realtime: the .* will leave at .*\nOf 3 recorded days, \d\d % of the calls", demo.output)
     assert "waypost up" in demo.output
     assert demo.output.count("env -u AIRFLOW_CONN_WAYPOST_DB -u WAYPOST_STORAGE WAYPOST_HOME=") == 2
     assert demo.real.status()["stops"] is None

@@ -1,58 +1,33 @@
 """Faults under the real scheduler. WAYPOST_FAULT_SEED changes the data, the faults' order and where they strike."""
 
-import os
 from datetime import timedelta
-from pathlib import Path
-from random import Random
-from urllib.parse import urlencode
 
 import pytest
-from psycopg.conninfo import conninfo_to_dict
 
 from faults.drill import Drill
 from faults.readers import Readers
-from faults.saboteur import CLEARS, DOWNLOADS, WHILE_RUNNING, Saboteur, own_disk
+from faults.saboteur import DOWNLOADS, WHILE_RUNNING
 from faults.sources import Sources
-from support.http import SourceServer
-from support.scheduler import running
+from faults.stage import SEED, sabotaged
 from waypost import clock
 from waypost.paths import Home
-
-SEED = int(os.environ.get("WAYPOST_FAULT_SEED", 1))
 
 
 @pytest.fixture
 def drill(waypost, tmp_path, server, postgres, database, connection):
-    """Airflow's own database and logs are on another disk, so that it can tell what happened."""
-    metadata = postgres.ensure_database(f"airflow_{connection.info.dbname}")
-    socket = urlencode({"host": connection.info.host}, safe="/")
     sources = Sources(tmp_path / "sources", server, database, connection, Home(tmp_path / "undisturbed"), SEED)
     sources.change("nothing")
     (tmp_path / "waypost.toml").write_text(sources.config)
-    (tmp_path / "logs").mkdir()
-    with own_disk(waypost.home.root) as can_fill, SourceServer() as control:
-        (waypost.home.root / "logs").symlink_to(tmp_path / "logs")
-        saboteur = Saboteur(control, waypost.home, Random(SEED))
-        saboteur.kinds = [kind for kind in (*WHILE_RUNNING, *CLEARS) if can_fill or kind != "fill the disk"]
-        name = conninfo_to_dict(metadata.conninfo)["dbname"]
-        waypost.environment |= {
-            "SABOTEUR": control.url,
-            "PYTHONPATH": str(Path(__file__).with_name("hooks")),
-            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"postgresql+psycopg://waypost@/{name}?{socket}",
-            "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(tmp_path / "logs/tasks"),
-            "AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY": str(tmp_path / "logs/parsing"),
-            "AIRFLOW__CORE__DEFAULT_TASK_RETRIES": "30",
-            "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "0",
-        }
-        with running(waypost, "stops_refresh") as up:
-            readers = Readers(saboteur.postgres.database("waypost"))
-            readers.allowed = {job: {signature} for job, signature in sources.signatures.items()}
-            drill = Drill(up, sources, saboteur, readers, metadata)
-            drill.first_round()
-            with readers.reading():
-                yield drill
-            assert readers.wrong == []
-            assert len(readers.reads) == 2
+    metadata = postgres.ensure_database(f"airflow_{connection.info.dbname}")
+    with sabotaged(waypost, metadata, "stops_refresh") as (up, saboteur):
+        readers = Readers(saboteur.postgres.database("waypost"))
+        readers.allowed = {job: {signature} for job, signature in sources.signatures.items()}
+        drill = Drill(up, sources, saboteur, readers, metadata)
+        drill.first_round()
+        with readers.reading():
+            yield drill
+        assert readers.wrong == []
+        assert len(readers.reads) == 2
     print(f"\n{saboteur.done.total()} faults: {dict(saboteur.done)}")
     print(f"Reads: {dict(readers.reads)}. Runs that needed clearing: {drill.repairs}")
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.long
 STEP = re.compile(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
 
 
-@pytest.mark.parametrize("name", ["publish-a-feed", "improve-the-map", "overture-in-postgis"])
+@pytest.mark.parametrize("name", ["publish-a-feed", "improve-the-map", "overture-in-postgis", "on-time-figures"])
 def test_its_commands_print_what_it_shows(waypost, name):
     page = (DEPLOYMENT / f"docs/tutorials/{name}.md").read_text()
     steps = STEP.findall(page)

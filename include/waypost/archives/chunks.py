@@ -61,7 +61,8 @@ def compressed(messages: list[Message]) -> bytes:
     setting = zstd.CompressionParameter
     level = _SLOW_LEVEL if whole.tell() <= _SMALL_BYTES else _QUICK_LEVEL
     options: dict[int, int] = {setting.compression_level: level, setting.window_log: 26, setting.checksum_flag: 1}
-    options[setting.enable_long_distance_matching] = whole.tell() > _SMALL_BYTES
+    # It costs a fifth more bytes, unless the usual search cannot reach back to the message before.
+    options[setting.enable_long_distance_matching] = any(len(content) > _SMALL_BYTES for _, content in messages)
     return zstd.compress(whole.getbuffer(), options=options)
 
 

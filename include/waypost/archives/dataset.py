@@ -106,9 +106,8 @@ class Archive(Dataset):
         return survey.ask(_summaries).get(self.name)
 
     def describe(self, details: Document) -> list[str]:
-        lines = [
-            f"{counted(details['messages'], 'message')} in {details['bytes']:,} bytes, the last of {shown(details['last_message_at'])}"
-        ]
+        last = shown(details["last_message_at"])
+        lines = [f"{counted(details['messages'], 'message')} in {details['bytes']:,} bytes, the last of {last}"]
         if details["days"]:
             lines.append(
                 f"{counted(details['days'], 'day')} derived, from {details['first_day']} to {details['last_day']}"

@@ -56,19 +56,14 @@ class Days:
 
     @cached_property
     def recording(self) -> Chunks:
-        query = "SELECT asset, extract(epoch FROM since)::bigint FROM waypost.recorded_versions WHERE dataset = %s AND asset = ANY(%s)"
-        return Chunks(
-            self.registry,
-            self.connection,
-            self.name,
-            dict(self.connection.execute(query, (self.name, self.feeds)).fetchall()),
-        )
+        began = self.connection.execute(sql_file("archives/recording_since"), (self.name, self.feeds))
+        return Chunks(self.registry, self.connection, self.name, dict(began.fetchall()))
 
     def due(self) -> list[date]:
-        """Those whose messages, timetable or settings are not the ones that they were derived from, the newest first."""
+        """Those that were derived from other messages, timetables or settings, or never. The newest are first."""
         known, span = self._known(None), self.recording.span()
-        query = "SELECT DISTINCT unnest(ARRAY[first_at, last_at]) / 900 * 900 FROM waypost.archive_chunks WHERE dataset = %s AND first_at NOTNULL"
-        wanted = {self._day_at(moment) for (moment,) in self.connection.execute(query, (self.name,))}
+        moments = self.connection.execute(sql_file("archives/recorded_quarters"), (self.name,))
+        wanted = {self._day_at(moment) for (moment,) in moments}
         if began := min(self.recording.recording.values(), default=None):
             first, today = self._day_at(began), self._day_at(clock.now().timestamp())
             wanted |= {first + timedelta(days) for days in range((today - first).days + 1)}
@@ -152,8 +147,7 @@ class Days:
 
     def _explained(self, found: Day) -> list[dict[str, Any]]:
         """The gaps with their causes. The fetches that failed become faults of the day."""
-        query = "SELECT feed, at, error FROM waypost.archive_refusals WHERE dataset = %s AND at >= %s AND at < %s ORDER BY at"
-        refusals = self.connection.execute(query, (self.name, *found.own_hours)).fetchall()
+        refusals = self.connection.execute(sql_file("archives/refusals"), (self.name, *found.own_hours)).fetchall()
         found.faults.add(
             "refused",
             (
@@ -184,8 +178,7 @@ class Days:
     ) -> None:
         begins = int(datetime.combine(day, time.min, self.zone).timestamp()) + DAY_TURNS
         since, until = found.window if found else (begins, begins + 86_400)
-        query = "SELECT ARRAY[count(*), coalesce(max(id), 0)] FROM waypost.archive_chunks WHERE dataset = %s AND hour > %s AND hour < %s AND id <= %s"
-        chunks = scalar(self.connection, query, (self.name, since - HOUR, until, newest))
+        chunks = scalar(self.connection, sql_file("archives/chunks_read"), (self.name, since - HOUR, until, newest))
         values = {
             "dataset": self.name,
             "service_date": day,

@@ -64,7 +64,8 @@ def heat_map(routes: Sequence[Row], cells: Sequence[Row]) -> Chart:
     places = {route["route_id"]: nth for nth, route in enumerate(one for one in routes if one in busiest)}
     hours = range(min(cell["hour"] for cell in cells), max(cell["hour"] for cell in cells) + 1)
     width = min(70, (_WIDTH - _LEFT - _RIGHT) / len(hours))
-    note = f"Percent on time: green from {100 * _GOOD:.0f}, and red under {100 * _FAIR:.0f}. The paler a cell, the less of it was observed."
+    note = f"Percent on time: green from {100 * _GOOD:.0f}, and red under {100 * _FAIR:.0f}."
+    note += " The paler a cell, the less of it was observed."
     more = f" These are the {_MOST_ROUTES} busiest routes." if len(routes) > _MOST_ROUTES else ""
     chart = Chart("By route and hour", note + more, _WIDTH, _ROW * (len(places) + 1) + 4)
     chart.labels.extend(Label(_LEFT + (nth + 0.5) * width, 14, f"{hour % 24:02}") for nth, hour in enumerate(hours))
@@ -94,7 +95,7 @@ def time_distance(title: str, visits: Sequence[Row], origin: int) -> Chart:
     start, end = min(times), max(*times, min(times) + 600)
 
     def x_of(moment: float) -> float:
-        return _LEFT + (moment - start) / (end - start) * (_WIDTH - _LEFT - _RIGHT)
+        return _LEFT + float(moment - start) / float(end - start) * (_WIDTH - _LEFT - _RIGHT)
 
     chart = Chart(
         title,
@@ -102,7 +103,7 @@ def time_distance(title: str, visits: Sequence[Row], origin: int) -> Chart:
         _WIDTH,
         height + 40,
     )
-    labelled = -_ROW
+    labelled: float = -_ROW
     for visit, y in zip(longest, ys, strict=True):
         if y - labelled >= 13:
             chart.lines.append(Line([(_LEFT, y), (_WIDTH - _RIGHT, y)], "rule", 0.6))

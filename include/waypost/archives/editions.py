@@ -37,7 +37,7 @@ class Edition(BaseModel):
 
 
 def applying(registry: Registry, connection: Connection, timetable: str, day: date, noon: datetime) -> Edition | None:
-    """What was served at noon. For a day from before that, the first that was served and covers it, or any that does."""
+    """What was served at noon. For an earlier day, the first that was served and covers it, or any that does."""
     for source, generation in _candidates(registry, connection, timetable, day, noon):
         pipeline = registry.config.wiring.producers.get(source.asset)
         built_from = published.built_from(connection, pipeline, source.digest) if pipeline else None

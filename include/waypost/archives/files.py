@@ -88,7 +88,7 @@ def read_files(path: Path, feed_of: Callable[[str], str] = str, scratch: Path | 
         files.settle()
         if files.span() is None:
             raise BadInputError(
-                f"{path.name} holds no GTFS-Realtime message. Give a folder of binary .pb files, or a tar or zip of one."
+                f"{path.name} holds no GTFS-Realtime message. Give a folder of .pb files, or a tar or zip of one."
             )
         yield files
 

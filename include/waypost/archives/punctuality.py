@@ -64,7 +64,8 @@ def write_punctuality(feed: Path, reading: Reading, messages: Path, folder: Path
             _write_csv(duck, table, zone, folder / f"{table}.csv")
         (folder / "report.html").write_text(page, encoding="utf-8")
         total = report.total
-    told = f"{percent(total['on_time_share'])} on time, with {percent(total['observed_share'])} of {total['scheduled_calls']:,} calls observed"
+    told = f"{percent(total['on_time_share'])} on time, with {percent(total['observed_share'])}"
+    told += f" of {total['scheduled_calls']:,} calls observed"
     return Summary(
         f"{counted(len(days), 'day')}: {told}.".replace("\N{NO-BREAK SPACE}", " "), [in_words(one) for one in faults]
     )
@@ -82,9 +83,8 @@ def _derive_all(duck: Duck, files: Files, timetable: Timetable, on_time: OnTime)
         for kind, subjects in found.faults.subjects.items():
             files.faults.add(kind, subjects)
         for table in DERIVED:
-            duck.execute(
-                f"CREATE TABLE IF NOT EXISTS store.{table} AS FROM {table} LIMIT 0; INSERT INTO store.{table} FROM {table}"
-            )
+            duck.execute(f"CREATE TABLE IF NOT EXISTS store.{table} AS FROM {table} LIMIT 0")
+            duck.execute(f"INSERT INTO store.{table} FROM {table}")
         days += [day] if duck.count("stop_visits") else []
     if not days:
         raise BadInputError(_nothing_ran(files.faults, sorted({schedule.day_at(moment) for moment in quarters})))
@@ -124,7 +124,8 @@ def _page(title: str, report: Report, faults: list[dict[str, Any]], gaps: list[G
 
 
 def _write_csv(duck: Duck, table: str, zone: ZoneInfo, path: Path) -> None:
-    query = f"SELECT {shown_columns(table, str)} FROM store.{table} ORDER BY service_date, trip_id_performed, {_ORDERS[table]}"
+    order = f"service_date, trip_id_performed, {_ORDERS[table]}"
+    query = f"SELECT {shown_columns(table, str)} FROM store.{table} ORDER BY {order}"
     with click.open_file(path, "wb", atomic=True) as file:
         for nth, batch in enumerate(duck.connection.sql(query).to_arrow_reader(_ROWS_AT_ONCE)):
             columns = [_local(batch[name], zone) if is_time(name) else batch[name] for name in batch.column_names]

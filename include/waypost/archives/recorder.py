@@ -58,7 +58,7 @@ def import_files(
     with read_files(path, feed_of, registry.scratch) as files:
         added = 0
         for name, stamps in files.by_feed.items():
-            for part in _in_parts(zip(stamps, files.contents(name, stamps), strict=True)):
+            for part in in_chunks(zip(stamps, files.contents(name, stamps), strict=True)):
                 with connection.transaction():
                     chunks.lock(connection, dataset)
                     added += chunks.add(registry, connection, dataset, name, part, of_any_feed=True)
@@ -67,14 +67,14 @@ def import_files(
 
 def messages_between(recording: Chunks, feed: str, since: int, until: int) -> Iterator[list[Message]]:
     """Some at a time, in order."""
-    query = "SELECT DISTINCT hour FROM waypost.archive_chunks WHERE (dataset, feed) = (%s, %s) AND hour > %s AND hour < %s ORDER BY 1"
-    for (hour,) in recording.connection.execute(query, (recording.dataset, feed, since - HOUR, until)).fetchall():
+    hours = recording.connection.execute(sql_file("archives/hours"), (recording.dataset, feed, since - HOUR, until))
+    for (hour,) in hours.fetchall():
         stamps = recording.stamps(feed, max(hour, since), min(hour + HOUR, until))
-        yield from _in_parts(zip(stamps, recording.contents(feed, stamps), strict=True))
+        yield from in_chunks(zip(stamps, recording.contents(feed, stamps), strict=True))
 
 
 def expire(connection: Connection, dataset: str, keep_days: int, spared: Sequence[date]) -> int:
-    """Delete the messages of the days that ended longer ago, but none that a `spared` day has yet to be derived from."""
+    """Delete the messages of the days that ended longer ago, but none that a `spared` day still needs."""
     starts = (int(datetime.combine(day - timedelta(1), time.min, UTC).timestamp()) for day in spared)
     values = {"dataset": dataset, "before": min([int(clock.now().timestamp()) - keep_days * 86_400, *starts])}
     return int(scalar(connection, sql_file("archives/expire"), values))
@@ -93,11 +93,11 @@ def _read(
         if found := stamp(content, int(created_at.timestamp())):
             yield found, content
     if lost:
-        text = f"{dataset} lacks {counted(len(lost), 'version')} of {feed}, from {lost[0]} on, whose stored copies are damaged."
-        alerts.add(connection, "gap", dataset, text)
+        text = f"{dataset} lacks {counted(len(lost), 'version')} of {feed}, from {lost[0]} on"
+        alerts.add(connection, "gap", dataset, f"{text}, whose stored copies are damaged.")
 
 
-def _in_parts(messages: Iterable[Message]) -> Iterator[list[Message]]:
+def in_chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:
     for _, group in groupby(messages, lambda one: one[0].at // HOUR):
         part, size = [], 0
         for message in group:

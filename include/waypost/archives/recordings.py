@@ -44,7 +44,7 @@ class Timeline:
     @classmethod
     def of(cls, stamps: list[Stamp]) -> Timeline:
         news: list[Stamp] = []
-        repeats = []
+        repeats: list[Stamp] = []
         for one in (one for one in stamps if one.is_usable):
             (repeats if news and one.news and one.news == news[-1].news else news).append(one)
         usual = median([later.at - one.at for one, later in pairwise(news)] or [0])

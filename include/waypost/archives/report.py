@@ -69,8 +69,8 @@ class Report:
     @property
     def definition(self) -> str:
         return (
-            f"On time is from {self.on_time.early_seconds} seconds early to {self.on_time.late_seconds} seconds late, among"
-            " the scheduled calls that were observed. A headway is regular within half of the scheduled one."
+            f"On time is from {self.on_time.early_seconds} seconds early to {self.on_time.late_seconds} seconds late,"
+            " among the scheduled calls that were observed. A headway is regular within half of the scheduled one."
         )
 
     def section(self) -> Section:
@@ -90,7 +90,7 @@ class Report:
             + [row["skipped_calls"]]
             for row in self.routes
         }
-        note = "Nothing told of a trip that was not seen. An unrecorded one ran, or did not, during a gap in the recording."
+        note = "Nothing told of a trip that was not seen. An unrecorded one was due during a gap in the recording."
         found = [
             _panel("By route", [(row["route_name"], row) for row in self.routes]),
             panels.table(
@@ -111,16 +111,16 @@ class Report:
 
     def charts(self) -> list[Chart]:
         sums = ", ".join(f"sum({name})::bigint AS {name}" for name in ("on_time", "observed_calls", "scheduled_calls"))
-        cells = self._ask(
-            f"SELECT route_id, hour, {sums} FROM {self._within('route_hours')} GROUP BY 1, 2 HAVING sum(scheduled_calls) > 0"
-        )
+        query = f"SELECT route_id, hour, {sums} FROM {self._within('route_hours')} GROUP BY 1, 2"
+        cells = self._ask(f"{query} HAVING sum(scheduled_calls) > 0")
         return [drawing.trend(self.rows("day")), drawing.heat_map(self.routes, cells)] if cells else []
 
     def busiest(self, route: str, day: date | None = None) -> tuple[date, int] | None:
         """The last day on which the route was observed, or this one, and the hour from which most of it was."""
-        query = f"SELECT service_date, hour, observed_calls FROM {self.store}.route_hours WHERE route_id = %(route)s AND service_date = "
-        latest = f"(SELECT max(service_date) FROM {self._within('route_days')} AND route_id = %(route)s AND observed_calls > 0)"
-        rows = self._ask(query + ("%(day)s" if day else latest), route=route, day=day)
+        query = f"SELECT service_date, hour, observed_calls FROM {self.store}.route_hours WHERE route_id = %(route)s"
+        observed = f"{self._within('route_days')} AND route_id = %(route)s AND observed_calls > 0"
+        when = "%(day)s" if day else f"(SELECT max(service_date) FROM {observed})"
+        rows = self._ask(f"{query} AND service_date = {when}", route=route, day=day)
         seen = {row["hour"]: row["observed_calls"] for row in rows}
         best = max(
             sorted(seen), key=lambda hour: sum(seen.get(hour + later, 0) for later in range(DIAGRAM_HOURS)), default=0

@@ -14,12 +14,13 @@ from waypost.store.layout import exists
 VIEWS = ("stop_visits", "trips_performed", "vehicle_locations", "punctuality", "gaps", "days")
 # Those of TIDES, and then Waypost's own.
 _COLUMNS = {
-    "stop_visits": """service_date trip_id_performed trip_stop_sequence scheduled_stop_sequence vehicle_id dwell stop_id timepoint
-        schedule_arrival_time schedule_departure_time actual_arrival_time actual_departure_time schedule_relationship
-        route_id direction_id stop_name outcome source departure_source delay punctuality headway scheduled_headway""",
-    "trips_performed": """service_date trip_id_performed vehicle_id trip_id_scheduled route_id shape_id direction_id block_id
-        trip_start_stop_id trip_end_stop_id schedule_trip_start schedule_trip_end actual_trip_start actual_trip_end trip_type
-        schedule_relationship outcome""",
+    "stop_visits": """service_date trip_id_performed trip_stop_sequence scheduled_stop_sequence vehicle_id dwell stop_id
+        timepoint schedule_arrival_time schedule_departure_time actual_arrival_time actual_departure_time
+        schedule_relationship route_id direction_id stop_name outcome source departure_source delay punctuality headway
+        scheduled_headway""",
+    "trips_performed": """service_date trip_id_performed vehicle_id trip_id_scheduled route_id shape_id direction_id
+        block_id trip_start_stop_id trip_end_stop_id schedule_trip_start schedule_trip_end actual_trip_start
+        actual_trip_end trip_type schedule_relationship outcome""",
 }
 _BY = ("service_date", "route_id", "route_name", "direction_id", "stop_id", "stop_name", "hour")
 

@@ -72,8 +72,8 @@ def served_by(
 def built_from(connection: Connection, pipeline: str, digest: str) -> list[Any] | None:
     """What `origins_of` needs to know of the output with these bytes."""
     query = (
-        f"SELECT {_BUILT_FROM} FROM waypost.generations"
-        " WHERE job = %s AND published_at NOTNULL AND record #>> ARRAY['outputs', %s, 'digest'] = %s ORDER BY id DESC LIMIT 1"
+        f"SELECT {_BUILT_FROM} FROM waypost.generations WHERE job = %s AND published_at NOTNULL"
+        " AND record #>> ARRAY['outputs', %s, 'digest'] = %s ORDER BY id DESC LIMIT 1"
     )
     return cast("list[Any] | None", scalar(connection, query, (dag_id(pipeline), output_key(pipeline), digest)))
 

@@ -216,7 +216,7 @@ def planned_times(schedule: Schedule, calls: Numbers, bases: Numbers) -> Numbers
     if not len(schedule.calls.stop):
         return np.full((2, len(calls)), np.nan)
     offsets = np.stack([schedule.calls.arrives[calls], schedule.calls.departs[calls]])
-    return np.where(calls < 0, np.nan, bases + offsets)
+    return np.asarray(np.where(calls < 0, np.nan, bases + offsets))
 
 
 def _plausible(delays: Numbers) -> Numbers:

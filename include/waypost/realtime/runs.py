@@ -100,7 +100,7 @@ def find_run(schedule: Schedule, names: Names, naming: Naming, moment: float, is
     if not trips:
         raise UnmatchedError("unknown_trip", naming.trip_id or f"{naming.route_id} at {naming.start_time}")
     runs = [run for one in trips for run in _runs_near(schedule, one, naming, moment)]
-    # A cancellation may be announced days ahead. Otherwise the time decides, as vendors date runs after midnight wrongly.
+    # A cancellation may be announced days ahead. Otherwise the time decides, as vendors misdate night runs.
     stated = _date(naming.start_date)
     plausible = [
         run

@@ -20,7 +20,7 @@ from waypost.errors import RefusedError
 from waypost.matches.sections import in_a_line
 from waypost.paths import Home
 from waypost.places.searching import search_by_name
-from waypost.samples import town
+from waypost.samples import demo_realtime, town
 from waypost.samples.agency import agency_config
 from waypost.samples.demo_feeds import show_feed_pipelines
 from waypost.samples.network import SMALL, invent_network
@@ -60,7 +60,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> None:
     with config.open("a") as stream:
         stream.write(_OVERTURE_SECTIONS + agency_config("sources/agency", poll_seconds=3600, is_recorded=True))
         stream.write(town.CONFIG.format(folder="sources/town"))
-        stream.write('\n[timetables.prod]\ngtfs = "out/schedule-prod"\n')
+        stream.write(demo_realtime.CONFIG)
     environ = {name: value for name, value in real.environ.items() if not name.startswith(_REAL_SETTINGS)}
 
     log_path = home.logs / "demo.log"
@@ -82,6 +82,7 @@ def run_demo(real: Deployment, say: Callable[[str], object]) -> None:
         _show_search(deployment, say)
         run(RunRequest("housekeeping", {}))
         show_feed_pipelines(deployment, succeeds, home.root / "sources/agency", say)
+        demo_realtime.show_realtime(deployment, run, home.root / "sources/agency", say)
 
     # The same settings must not follow the user into the commands below.
     unset = "".join(f"-u {shlex.quote(name)} " for name in sorted(real.environ) if name.startswith(_REAL_SETTINGS))

@@ -1,4 +1,4 @@
-"""The demo's last part: the feed pipelines. It starts their runs itself, as the host of `waypost up` would."""
+"""The demo's feed pipelines. It starts their runs itself, as the host of `waypost up` would."""
 
 import time
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from waypost import clock, kinds
+from waypost.config.wiring import window_of
 from waypost.deploy.dag_runs import RunRequest, Say
 from waypost.deploy.deployment import Deployment
 from waypost.errors import RefusedError
@@ -21,8 +22,10 @@ from waypost.registry.fetching import fetch_asset
 from waypost.samples.agency import OVERRIDES, REALTIME_FEEDS, SCHEDULES
 from waypost.store.database import Connection
 from waypost.timetables.boards import find_stops, next_departures
+from waypost.timetables.settings import live_window
 
 _ROUNDS = 3
+_SHOWN_LATER = (live_window("timetable_prod"), window_of("archive_prod"))
 
 Run = Callable[[RunRequest], object]
 
@@ -96,7 +99,7 @@ def _fetch_round(registry: Registry, sources: Path) -> None:
 def _run_what_is_due(registry: Registry, connection: Connection, run: Run) -> None:
     """Each open window's dataset, after those that it reads. Nothing more will arrive, so it does not wait."""
     for listener in sorted(registry.config.wiring.listeners.values(), key=lambda one: one.runs_in_host):
-        if not windows.open_windows(connection, listener.window):
+        if listener.window in _SHOWN_LATER or not windows.open_windows(connection, listener.window):
             continue
         if listener.runs_in_host:
             run_now(registry, listener.window)

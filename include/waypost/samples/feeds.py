@@ -20,6 +20,8 @@ class Schedule:
     seed: int = 1
     # With it, the feed is a later season of the first one: the same agency and stops, with other times.
     starts: date | None = None
+    # The seconds of the day at which a trip may leave.
+    leaving: range = range(5 * 3600, 25 * 3600)
 
     @property
     def routes(self) -> int:
@@ -64,9 +66,9 @@ class Schedule:
                     stream.write(f"{header}\n")
                     stream.writelines(f"{row}\n" for row in rows)
 
-    def trip_updates(self, timestamp: int, running: int = 20) -> bytes:
+    def trip_updates(self, timestamp: int, running: int = 20, first: int = 0) -> bytes:
         message, random = _message(timestamp), Random(timestamp)
-        for trip in range(min(running, self.trips)):
+        for trip in range(first, min(first + running, self.trips)):
             update = message.entity.add(id=f"update-{trip}").trip_update
             update.trip.trip_id = _trip_id(trip)
             for stop in self.stops_of(trip)[CALLS_PER_TRIP // 2 :]:
@@ -84,7 +86,7 @@ class Schedule:
     def _stop_times(self, random: Random) -> Iterator[str]:
         times = [f"{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}" for second in range(27 * 3600)]
         for trip in range(self.trips):
-            second, metres, name = random.randrange(5 * 3600, 25 * 3600), 0.0, _trip_id(trip)
+            second, metres, name = random.choice(self.leaving), 0.0, _trip_id(trip)
             for place, stop in enumerate(self.stops_of(trip), 1):
                 yield f"{name},{times[second]},{times[second + 20]},S{stop},{place},0,{metres:.1f},{place % 2}"
                 share = random.random()

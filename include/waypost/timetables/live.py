@@ -1,7 +1,7 @@
 """Keep a timetable's live tables at the latest message of each of its realtime feeds."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -117,7 +117,7 @@ def _names(registry: Registry, timetable: str, feeds: Sequence[str], served: _Se
         return names_by_feed(registry, timetable, feeds, served.built_from, clock.now())
     # A season has begun, and no run has yet given it its own ids.
     schedule = served.schedule
-    known = {"trip": schedule.trips, "stop": schedule.stops.by_id, "route": schedule.routes}
+    known: dict[str, Container[str]] = {"trip": schedule.trips, "stop": schedule.stops.by_id, "route": schedule.routes}
     return lambda _: lambda kind, name: running.prefix + name if running.prefix + name in known.get(kind, ()) else name
 
 

@@ -24,7 +24,7 @@ from waypost.store.database import scalar
 
 TRIPS = 100
 VISIBLE = """
-SELECT version, extract(epoch FROM clock_timestamp() - received_at)::float FROM waypost.live_feeds
+SELECT feed || ' ' || version, extract(epoch FROM clock_timestamp() - received_at)::float FROM waypost.live_feeds
 WHERE updated_at > clock_timestamp() - interval '5 s' AND received_at > %s
 """
 QUERY = "SELECT status FROM timetable_t.live_departures(%s, now(), now() + interval '1 hour')"
@@ -52,7 +52,9 @@ def vendor(schedule, served, is_open):
         def log_message(self, *_):
             pass
 
-    return ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.handle_error = lambda *_: None
+    return server
 
 
 def config(url, feeds):
@@ -61,7 +63,7 @@ def config(url, feeds):
     return f'{assets}[timetables.t]\ngtfs = "feed"\nrealtime = {keys}\n[archives.a]\ntimetable = "t"\n'
 
 
-def watch(connection, seconds, stops):
+def watch(connection, seconds, stops, when):
     """Each message's seconds until a reader sees it, and those of queries meanwhile."""
     since, latencies, queries, random = scalar(connection, "SELECT now()"), {}, [], Random(1)
     until = time.time() + seconds
@@ -71,7 +73,7 @@ def watch(connection, seconds, stops):
         connection.execute(QUERY, (f"S{random.randrange(stops)}",)).fetchall()
         queries.append(time.perf_counter() - started)
         time.sleep(0.05)
-    return list(latencies.values()), queries
+    print(f"{when}, from arrival to a reader: {in_ms(latencies.values())}. An hour's departures: {in_ms(queries)}")
 
 
 def in_ms(seconds):
@@ -135,12 +137,12 @@ def main():
             [host] = (child for child in process.children() if child.cmdline()[-1] == "host")
             groups = {"host": [host, *host.children()], "Postgres": [postmaster, *postmaster.children()]}
             before = {name: cpu_seconds(group) for name, group in groups.items()}
-            run_archive(api, is_awaited=False)
-            latencies, queries = watch(connection, arguments.seconds, schedule.stops_of(schedule.routes - 1).stop)
+            stops = schedule.stops_of(schedule.routes - 1).stop
+            watch(connection, arguments.seconds, stops, "Between runs of the archive")
             for name, group in groups.items():
                 print(f"{name}: {(cpu_seconds(group) - before[name]) / arguments.seconds:.2f} cores")
-            print(f"From arrival to a reader, with a run of the archive meanwhile: {in_ms(latencies)}")
-            print(f"live_departures for an hour: {in_ms(queries)}")
+            run_archive(api, is_awaited=False)
+            watch(connection, arguments.seconds, stops, "During one")
             is_open.clear()
             time.sleep(2)
             started = time.time()

@@ -162,7 +162,9 @@ def test_a_gap_is_a_row_and_one_alert(office):
     assert office.desk.query("SELECT feed, sum(duration) FROM archive_a.gaps GROUP BY 1") == [
         ("rt", timedelta(seconds=780))
     ]
-    assert office.desk.query("SELECT count(*) FROM waypost.alerts WHERE event = 'gap'") == [(1,)]
+    # There are two of each if the service day turns within it.
+    alerts = office.desk.query("SELECT count(*) FROM waypost.alerts WHERE event = 'gap'")
+    assert alerts == office.desk.query("SELECT count(*) FROM archive_a.gaps")
 
 
 def test_keep_days_deletes_messages_and_keeps_the_figures(office):

@@ -92,6 +92,18 @@ def test_status_outranks_a_prediction_and_coordinates_fill_in(derive):
     ]
 
 
+def test_a_vehicle_that_is_silent_while_it_waits_has_left_just_before_its_next_report(derive):
+    def position(now):
+        waiting = f"current_stop_sequence: 10 current_status: STOPPED_AT timestamp: {at('07:50')}"
+        moving = f"current_stop_sequence: 20 current_status: IN_TRANSIT_TO timestamp: {at('08:03')}"
+        return (
+            vehicle("bus", "T1", 47.5, more=waiting) if now < at("08:03") else vehicle("bus", "T1", 47.501, more=moving)
+        )
+
+    visits, _, _ = derive(recording(position, until="08:04"))
+    assert told(visits, "T1", "actual_departure_time", "punctuality")[0] == "08:02:49 on_time"
+
+
 def test_bad_messages_are_named_and_spoil_nothing(derive):
     files, now = recording(predictions), at("08:05")
     wrong = update("T1", leaves("B", "08:05"))

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -114,7 +113,7 @@ def test_a_public_timetable_answers_without_a_login(settled):
     answer = settled.http("GET", "api/timetables/t/departures?stop_id=place-dwnxg")
     assert "predicted" in {one["status"] for one in answer.raise_for_status().json()}
     assert len(settled.http("GET", "api/timetables/t/vehicles").json()) > 20
-    asked = {"t/departures?stop_id=none": 404, "t/stops?q=%00": 200, "other/vehicles": 401, "t/alerts": 200}
+    asked = {"t/departures?stop_id=none": 404, "t/stops?q=%00": 422, "other/vehicles": 401, "t/alerts": 200}
     assert {path: settled.http("GET", f"api/timetables/{path}").status_code for path in asked} == asked
     assert settled.http("GET", "archives/a/punctuality.csv").status_code == 401
 
@@ -124,23 +123,13 @@ def test_the_board_the_map_and_the_punctuality_page(settled, browser):
         page = console.open("timetables/t?stop=place-dwnxg")
         expect(page.locator("#board .badge").first).to_be_visible()
         expect(page.locator("#map")).to_have_attribute("data-vehicles", re.compile(r"\d\d"))
-        SHOT(console, "board")
 
         page = console.go("archives/a")
         expect(page.locator("svg").filter(has_text="Orange").first).to_be_visible()
-        SHOT(console, "all")
         page.get_by_label("Route", exact=True).select_option("Orange")
         console.follow(console.button("Show"))
         expect(page.get_by_text("Route Orange Line, direction 0").first).to_be_visible()
-        SHOT(console, "route")
         table = console.download("CSV by stop").path().read_text("utf-8-sig")
         assert "Downtown Crossing" in {row["stop_name"] for row in csv.DictReader(io.StringIO(table))}
         document = console.download("PDF").path()
-        __import__("shutil").copy(document, "/tmp/w/p.pdf")
         assert "Downtown Crossing" in "".join(one.extract_text() for one in PdfReader(document).pages)
-
-
-def SHOT(console, name):
-    console.page.set_viewport_size({"width": 1280, "height": 2300})
-    time.sleep(1)
-    console.page.screenshot(path=f"/tmp/w/{name}.png")

@@ -20,6 +20,8 @@ from support.scheduler import running
 from waypost.paths import DEPLOYMENT
 from waypost.samples.agency import OVERRIDES, SCHEDULES
 
+pytestmark = pytest.mark.long
+
 MARKUP = "=1+1<img src=x onerror=\"document.title='run'\">"
 TOKEN = "for-prometheus"
 READS = [

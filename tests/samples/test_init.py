@@ -119,6 +119,13 @@ def test_odd_paths_lead_to_the_same_files_wherever_the_configuration_is(init, tm
     assert [file.location for file in found[2:]] == [f"{folder}/places.parquet"]
 
 
+def test_realtime_addresses_give_live_departures_and_an_archive(init, server):
+    init("--feed", "gtfs.zip", "--realtime", "trip_updates.pb", "--realtime", f"{server.url}/VehiclePositions.pb")
+    config, keys = written(), ["main/trip_updates", "main/vehicle_positions"]
+    assert [*config.timetables["main"].realtime] == config.datasets["archive_main"].input_assets == keys
+    assert ([config.asset(key).poll_seconds for key in keys], server.requests) == ([20, 20], [])
+
+
 def test_a_file_beside_the_configuration_is_named_relatively_and_a_link_stays_one(init):
     Path("latest.zip").symlink_to("gtfs.zip")
     init("--feed", "./latest.zip")

@@ -257,3 +257,15 @@ def test_barts_predictions_are_served_as_it_sent_them(desk, database, real_data)
     # This one's times run backwards, which they may not on a board.
     assert {trip for trip, *_ in stated - set(served)} == {"3711056WKDY"}
     assert unknown.keys() == {"unknown_trip"}
+
+
+def test_many_feeds_are_all_read_though_a_few_at_a_time(desk, database):
+    keys = [f"rt{number}" for number in range(16)]
+    desk.configure("".join(f"[assets.{key}]\n" for key in keys) + CONFIG.replace('["rt", "more"]', str(keys)))
+    for key in keys:
+        desk.push(key, message("07:55", update("T1", late(10, 60))))
+    live = Live(desk, database)
+    live.publish(LAKE)
+    live.follow()
+    assert desk.query("SELECT state, count(*) FROM timetable_t.realtime_feeds GROUP BY 1") == [("live", 16)]
+    assert desk.query("SELECT FROM waypost.arrivals WHERE pipeline = 'live:timetable_t'") == []

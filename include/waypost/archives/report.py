@@ -1,6 +1,7 @@
 """Punctuality over some days, arranged for a page, a PDF and CSV. It reads Postgres and DuckDB alike."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -98,15 +99,9 @@ class Report:
             ),
         ]
         if self.route is not None:
-            found.append(_panel("By hour", [(f"{row['hour'] % 24:02}:00", row) for row in self.rows("hour")]))
             for direction, rows in groupby(self.rows("stop"), lambda row: row["direction_id"]):
-                worst_first = sorted(rows, key=lambda row: (row["on_time_share"] is None, row["on_time_share"]))
-                found.append(
-                    _panel(
-                        f"By stop{_towards(direction)}",
-                        [(row["stop_name"] or row["stop_id"], row) for row in worst_first],
-                    )
-                )
+                found.append(_panel(f"By stop{_towards(direction)}", _worst_first(list(rows))))
+            found.append(_panel("By hour", [(f"{row['hour'] % 24:02}:00", row) for row in self.rows("hour")]))
         return Section("Punctuality", found, [Figure(*pair) for pair in figures.items()])
 
     def charts(self) -> list[Chart]:
@@ -140,6 +135,16 @@ class Report:
 
     def _ask(self, query: str, **values: object) -> list[Row]:
         return self.ask(query, {"first": self.first, "last": self.last, "route": self.route} | values)
+
+
+def _worst_first(stops: list[Row]) -> list[tuple[str, Row]]:
+    """The platforms of a station are told apart by their ids."""
+    names = Counter(row["stop_name"] for row in stops)
+    stops.sort(key=lambda row: (row["on_time_share"] is None, row["on_time_share"]))
+    return [
+        (name if (name := row["stop_name"]) and names[name] == 1 else f"{name or ''} {row['stop_id']}".strip(), row)
+        for row in stops
+    ]
 
 
 def _panel(title: str, rows: Sequence[tuple[str | None, Row]]) -> Panel:

@@ -14,7 +14,7 @@ from google.transit.gtfs_realtime_pb2 import VehiclePosition
 
 from waypost.archives.ledger import Ledger
 from waypost.archives.paths import Path
-from waypost.archives.tracking import Track, Way, follow
+from waypost.archives.tracking import CRUISING_SPEED, Track, Way, follow
 from waypost.distances import METRES_PER_DEGREE
 from waypost.formats.realtime_tables import Numbers
 from waypost.realtime.faults import Faults
@@ -180,13 +180,22 @@ def _by_status(ledger: Ledger, fixes: dict[str, Numbers], is_trusted: Numbers, s
     rows = np.flatnonzero(is_trusted & (fixes["status"] == VehiclePosition.STOPPED_AT) & (fixes["slot"] >= 0))
     stops = ledger.schedule.stops
     known = stops.known(fixes["stop"][rows])
-    east = ((fixes["lon"][rows] - stops.lon[known] + 180) % 360 - 180) * np.cos(np.radians(stops.lat[known]))
-    rows = rows[~(METRES_PER_DEGREE * np.hypot(east, fixes["lat"][rows] - stops.lat[known]) > _AT_STOP_METRES)]
+    away = _metres(fixes["lon"][rows], fixes["lat"][rows], stops.lon[known], stops.lat[known])
+    rows = rows[~(away > _AT_STOP_METRES)]
     rows = rows[np.argsort(fixes["time"][rows], kind="stable")]
     slots, times, after = fixes["slot"][rows], fixes["time"][rows], np.minimum(rows + 1, len(is_trusted) - 1)
     waited = fixes["time"][after] - times
     has_left = (fixes["vehicle"][after] == fixes["vehicle"][rows]) & (fixes["run"][after] == fixes["run"][rows])
-    has_left &= (waited > 0) & (waited <= _SILENCE_SECONDS)
+    # Some report only on a change, and so not while they wait. On the way to the next stop it has only just left.
+    is_leaving = (fixes["slot"][after] == slots + 1) & (fixes["status"][after] != VehiclePosition.STOPPED_AT)
+    driven = np.nan_to_num(_metres(*(fixes[axis][at] for at in (rows, after) for axis in ("lon", "lat"))))
+    lately = np.where(is_leaving, np.maximum(times, times + waited - driven // CRUISING_SPEED), np.nan)
+    left = np.where(waited <= _SILENCE_SECONDS, times + waited // 2, lately)
     seen.by_status[0, slots[::-1]] = times[::-1]
-    seen.by_status[1, slots] = np.where(has_left, times + waited // 2, np.nan)
+    seen.by_status[1, slots] = np.where(has_left & (waited > 0), left, np.nan)
     seen.vehicle[slots], ledger["stop"][slots] = fixes["vehicle"][rows], fixes["stop"][rows]
+
+
+def _metres(lon: Numbers, lat: Numbers, to_lon: Numbers, to_lat: Numbers) -> Numbers:
+    east = ((lon - to_lon + 180) % 360 - 180) * np.cos(np.radians(to_lat))
+    return np.asarray(METRES_PER_DEGREE * np.hypot(east, lat - to_lat), float)

@@ -17,7 +17,7 @@ _REACH_METRES, _REACH_OF_SPACING = 250, 0.45
 # Between positions that are further apart in time, nothing is known.
 _SILENCE_SECONDS = 180
 _JUMP_METRES = 200
-_STILL_METRES, _CRUISING_SPEED = 10, 10
+_STILL_METRES, CRUISING_SPEED = 10, 10
 # A halt is likelier the more seconds it cost, within these bounds, and the nearer it is. Vehicles rather stop short.
 _LEAST_LOST, _MOST_LOST = 5, 30
 _SHORT, _PAST = 1.5, 4.0
@@ -63,9 +63,9 @@ class Track:
     @cached_property
     def lost(self) -> Numbers:
         """The seconds that it lost until then."""
-        driving = (self.along[self.onward] - self.along) / _CRUISING_SPEED
+        driving = (self.along[self.onward] - self.along) / CRUISING_SPEED
         lost = np.clip(self.times[self.onward] - self.times - driving, _LEAST_LOST, _MOST_LOST)
-        return np.where(self.along >= self.along[-1] - _STILL_METRES, _MOST_LOST, lost)
+        return np.asarray(np.where(self.along >= self.along[-1] - _STILL_METRES, _MOST_LOST, lost))
 
     def offsets(self) -> Numbers:
         """How far beyond each stop it halted, or NaN."""
@@ -90,9 +90,11 @@ class Track:
 
         came, then = times[np.searchsorted(along, along[halt] - _HALT_METRES)], self.onward[halt]
         # It left as late as it could have, to get to its next position.
-        left = np.maximum(times[then - 1], times[then] - (along[then] - along[halt]) / _CRUISING_SPEED)
-        left = np.where((along[then] > along[halt] + _STILL_METRES) & is_steady[then], left, np.nan)
-        return np.round(np.where(is_there, [came, left], np.where(is_between, np.interp(stops, along, times), np.nan)))
+        left = np.maximum(times[then - 1], times[then] - (along[then] - along[halt]) / CRUISING_SPEED)
+        driven = along[then] - along[halt]
+        left = np.where((driven > _STILL_METRES) & (is_steady[then] | (driven < _REACH_METRES)), left, np.nan)
+        passed = np.where(is_between, np.interp(stops, along, times), np.nan)
+        return np.asarray(np.round(np.where(is_there, [came, left], passed)))
 
     def _halts(self, stops: Numbers, short: Numbers | float) -> tuple[Numbers, Numbers]:
         beyond = (self.along - stops[:, None]) / self.way.reach[:, None]

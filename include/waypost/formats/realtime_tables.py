@@ -45,6 +45,8 @@ class Parts:
         return Parts(pc.list_flatten(self[path]), np.asarray(pc.list_parent_indices(self[path])))
 
     def where(self, is_kept: Numbers) -> Parts:
+        if not is_kept.any():
+            return Parts(self.values.slice(0, 0), self.owner[:0])
         return self if is_kept.all() else Parts(self.values.filter(is_kept), self.owner[is_kept])
 
 

@@ -33,6 +33,7 @@ from waypost.timetables.vendor_ids import names_by_feed
 
 _TABLES = {"trips": "live_runs", "vehicles": "live_vehicles", "alerts": "live_alerts"}
 _LONGEST_KEY = 600
+_FEEDS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -51,26 +52,33 @@ class _Served:
 _served: dict[str, _Served] = {}
 
 
-def update(registry: Registry, layout: Layout) -> int:
-    """Returns how many feeds had news."""
-    name, short_name = layout.job, layout.job.removeprefix(PREFIX)
+def update(registry: Registry, layout: Layout) -> None:
+    """A few feeds at a time, so that new messages need not wait while all are read for a new timetable."""
+    short_name = layout.job.removeprefix(PREFIX)
     feeds = list(dict.fromkeys(TimetableSettings.of(registry.config).timetables[short_name].realtime))
-    with registry.connect() as connection, advisory_lock(connection, live_window(name)):
-        served = _load(registry, connection, layout)
-        with connection.transaction():
-            covered = "DELETE FROM waypost.arrivals WHERE pipeline = %s RETURNING cause"
-            causes = {cause for (cause,) in connection.execute(covered, (live_window(name),))}
-            if served is None:
-                return 0
-            if windows.CONFIGURATION in causes:
-                _forget(connection, layout, feeds)
-            wanted = {"dataset": name, "feeds": feeds, "generation": served.generation}
-            due = catalog.get_versions(
-                connection, connection.execute(sql_file("timetables/live_due"), wanted).fetchall()
-            )
-            names = _names(registry, short_name, [version.asset for version in due], served)
-            for version in due:
-                _take(registry, connection, name, served, version, names(version.asset), feeds.index(version.asset))
+    with registry.connect() as connection, advisory_lock(connection, live_window(layout.job)):
+        for _ in range(len(feeds) // _FEEDS_AT_ONCE + 1):
+            served = _load(registry, connection, layout)
+            with connection.transaction():
+                if _update_newest(registry, connection, layout, served, feeds) < _FEEDS_AT_ONCE:
+                    return
+                windows.arrive(connection, [live_window(layout.job)], layout.job)
+
+
+def _update_newest(
+    registry: Registry, connection: Connection, layout: Layout, served: _Served | None, feeds: list[str]
+) -> int:
+    covered = "DELETE FROM waypost.arrivals WHERE pipeline = %s RETURNING cause"
+    causes = {cause for (cause,) in connection.execute(covered, (live_window(layout.job),))}
+    if served is None:
+        return 0
+    if windows.CONFIGURATION in causes:
+        _forget(connection, layout, feeds)
+    wanted = {"dataset": layout.job, "feeds": feeds, "generation": served.generation, "most": _FEEDS_AT_ONCE}
+    due = catalog.get_versions(connection, connection.execute(sql_file("timetables/live_due"), wanted).fetchall())
+    names = _names(registry, layout.job.removeprefix(PREFIX), [version.asset for version in due], served)
+    for version in due:
+        _take(registry, connection, layout.job, served, version, names(version.asset), feeds.index(version.asset))
     return len(due)
 
 

@@ -12,4 +12,5 @@ SELECT name FROM changed
 WHERE NOT is_new OR NOT (
     EXISTS (SELECT FROM waypost.realtime_runs WHERE pipeline = name)
     OR EXISTS (SELECT FROM waypost.generations WHERE job = changed.job)
+    OR EXISTS (SELECT FROM waypost.alarms WHERE pipeline = name AND at IS NOT NULL)
 )

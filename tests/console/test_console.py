@@ -49,7 +49,6 @@ DATASET_PAGES = (
     "overture/buildings",
     "matching/town",
     "timetables/prod",
-    "archives/prod",
     "registry/pipelines/schedule-qa",
 )
 # What is off screen or must be scrolled to sideways, and figures that wrap or reach into their neighbour.
@@ -190,6 +189,7 @@ def test_every_page_fits_and_every_datasets_has_the_same_parts(console, width):
         "registry/diff?old=out/schedule-qa&new=out/schedule-qa@held",
         "places?q=bäckerei",
         "places/contracts/5",
+        "archives/prod?route=R0",
         "manual/",
     ):
         frame = console.go(path)

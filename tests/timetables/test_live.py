@@ -5,8 +5,9 @@ import time
 import pytest
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
-from support.feeds import edited, realtime
-from support.lake import LAKE, ZONE, at, late, leaves, message, moment, update, vehicle
+from support.feeds import between, edited, realtime, unzipped, zipped
+from support.lake import DAY, LAKE, ZONE, at, late, leaves, message, moment, update, vehicle
+from support.seasons import set_clock
 from support.timetable import refresh
 from waypost.errors import BadInputError
 from waypost.lifecycle import going_back
@@ -233,6 +234,26 @@ def test_a_vendors_ids_resolve_through_a_merge(desk, database):
         (moment("07:30"), 240),
         (moment("08:00"), None),
     ]
+
+
+@pytest.mark.parametrize("source", ["feed", "out/p"])
+def test_a_vendors_ids_resolve_before_and_after_a_changeover(desk, database, monkeypatch, source):
+    pipeline = '[pipelines.p]\nkind = "schedule"\nslots.schedule = "feed"\n'
+    desk.configure(CONFIG.replace('gtfs = "feed"', f'gtfs = "{source}"') + pipeline)
+    live, files = Live(desk, database), unzipped(zipped(LAKE))
+    summer = unzipped(zipped(edited(LAKE, "stop_times.txt", "08:00:00", "08:05:00")))
+    set_clock(monkeypatch, moment("2026-05-20 07:55"))
+    for season in (between(files, "20260101", "20260531"), between(summer, "20260601", "20991231")):
+        desk.push("feed", season)
+        desk.run("p"), refresh(desk, database)
+    query = "SELECT expected_departure FROM timetable_t.stops, timetable_t.live_departures(stop_id, %s, %s)"
+    for day, second, leaving in (("2026-05-20", 0, "08:01"), (DAY, 0, "08:06"), (DAY, 1, "08:06")):
+        set_clock(monkeypatch, moment(f"{day} 07:55"))
+        if second:
+            desk.run("p"), refresh(desk, database)
+        live.send(message(f"{day} 07:55:0{second}", update("T1", late(10, 60))))
+        found = desk.query(query, moment(f"{day} 07:55"), moment(f"{day} 08:09"))
+        assert set(found) == {(moment(f"{day} {leaving}"),)}, (day, second)
 
 
 def test_barts_predictions_are_served_as_it_sent_them(desk, database, real_data):

@@ -82,9 +82,11 @@ def model_of(kinds: Sequence[Any]) -> type[Config]:
     """The configuration's class, with the sections and the schedules of all these kinds."""
     crons: dict[str, Any] = {kind.schedule.key: (Cron, kind.schedule.default) for kind in kinds if kind.schedule}
     schedules = create_model("SchedulesConfig", __base__=SchedulesConfig, **crons)
-    # The last base is the first to wire. One that another extends comes with that one.
-    own = dict.fromkeys(kind.settings for kind in reversed(kinds))
-    bases: tuple[type[Config], ...] = tuple(one for one in own if not any(one in other.__mro__[1:] for other in own))
+    # The last base is the first to wire. One that an earlier kind's settings extend comes with those.
+    own = list(dict.fromkeys(kind.settings for kind in reversed(kinds)))
+    bases: tuple[type[Config], ...] = tuple(
+        one for nth, one in enumerate(own) if not any(issubclass(other, one) for other in own[nth + 1 :])
+    )
     made = create_model("Config", __base__=bases, schedules=(schedules, Field(default_factory=schedules)))
     model = cast("type[Config]", made)
     model.kinds = kinds

@@ -137,6 +137,11 @@ def test_the_wrong_files_are_refused_with_the_cause(derive):
         derive(recording(predictions), edited(LAKE, "calendar.txt", "20260101", "20270101"))
 
 
+def test_another_citys_feed_is_refused(real_data, tmp_path):
+    with pytest.raises(BadInputError, match="Give the GTFS feed that applied"):
+        derived(real_data / "realtime/bart/gtfs.zip", real_data / "realtime/boston/messages.tar.xz", tmp_path)
+
+
 def without_status(folder, target):
     target.mkdir()
     for path in folder.iterdir():

@@ -4,20 +4,26 @@ import itertools
 import json
 import os
 from dataclasses import replace
+from datetime import date
 
 import pytest
 
 from support.config import Config
+from support.feeds import Desk
 from support.http import Answer
 from support.job import STAGES, Job
+from support.lake import DAY, LAKE, leaves, message, update
 from support.linked import LinkedJob
 from support.object_storage import STORAGE, object_storage
 from support.places import QUIET_MONTH, Overture
+from support.timetable import refresh
 from waypost.errors import RefusedError, UnreachableError
 from waypost.lifecycle import refreshing, retention
+from waypost.lifecycle.datasets import check_input
 from waypost.lifecycle.drafts import Draft
 from waypost.lifecycle.statistics.export import read_stats
 from waypost.paths import Home
+from waypost.registry.context import registry_on
 from waypost.samples.network import Size, invent_network
 from waypost.samples.stops import write_sources
 from waypost.store.blobs import Blobs
@@ -39,6 +45,23 @@ def keep(home, content):
     payload = spool([content], home.work / "spooled")
     Blobs(home).keep(payload)
     return payload.digest
+
+
+def test_an_archive_needs_no_shared_disk(machine, database, connection):
+    def on_another():
+        return registry_on(connection, machine(), config, check_input)
+
+    sections = {"timetables": {"t": {"gtfs": "feed", "realtime": ["rt"]}}, "archives": {"a": {"timetable": "t"}}}
+    config = Config.model_validate({"assets": {"feed": {}, "rt": {}}} | sections)
+    with on_another() as registry:
+        desk = Desk(registry, connection, database)
+        desk.push("feed", LAKE), refresh(desk, database)
+        desk.push("rt", message("08:11:30", update("T1", leaves("B", "08:12")))), desk.push("rt", message("08:12:30"))
+    with on_another() as registry:
+        assert config.datasets["archive_a"].record(registry, connection) == 2
+    with on_another() as registry:
+        config.datasets["archive_a"].derive(registry, connection, date.fromisoformat(DAY))
+    assert desk.query("SELECT stop_id, delay FROM archive_a.stop_visits") == [("B", 120)]
 
 
 def test_stops_need_no_shared_disk(machine, database, connection, server, tmp_path):

@@ -86,7 +86,8 @@ def _derive_all(duck: Duck, files: Files, timetable: Timetable, on_time: OnTime)
             duck.execute(f"CREATE TABLE IF NOT EXISTS store.{table} AS FROM {table} LIMIT 0")
             duck.execute(f"INSERT INTO store.{table} FROM {table}")
         days += [day] if duck.count("stop_visits") else []
-    if not days:
+    # Another city's messages may well add trips of their own.
+    if not duck.rows("FROM store.route_days WHERE scheduled_calls > 0 LIMIT 1"):
         raise BadInputError(_nothing_ran(files.faults, sorted({schedule.day_at(moment) for moment in quarters})))
     return days, gaps
 

@@ -10,7 +10,7 @@ KINDS = {
     "web_page": "Web pages instead of messages",
     "unreadable": "Messages that are cut off, or are no GTFS-Realtime",
     "refused": "Fetches that failed, or brought no message",
-    "clock": "Messages whose clock is off",
+    "clock": "Messages, trips or vehicles whose clock is off",
     "frozen": "Messages that repeat old news",
     "milliseconds": "Messages, trips or vehicles with milliseconds for seconds",
     "unknown_trip": "Trips that the timetable lacks",

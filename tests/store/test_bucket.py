@@ -64,6 +64,13 @@ def test_an_archive_needs_no_shared_disk(machine, database, connection):
     assert desk.query("SELECT stop_id, delay FROM archive_a.stop_visits") == [("B", 120)]
 
 
+def test_a_run_that_cannot_reach_the_storage_says_so_in_the_status(waypost):
+    (waypost.folder / "waypost.toml").write_text('assets.feed.url = "feed.zip"\ntimetables.t.gtfs = "feed"')
+    with object_storage() as environment:
+        waypost.run("timetable_t", 1, environment | {"WAYPOST_STORAGE": "s3://no-such-bucket/state"})
+    assert "The object storage" in waypost.dataset("timetable_t")["last_run"]["error"]
+
+
 def test_stops_need_no_shared_disk(machine, database, connection, server, tmp_path):
     write_sources(invent_network(Size(60, 6, 4, 10), seed=1), tmp_path)
     job = Job(database, connection, machine(), server, tmp_path)

@@ -93,7 +93,7 @@ def _why_failed(query: Query, key: runs.Key) -> str:
         f"SELECT task_id, state, {is_old} FROM task_instance WHERE {unwell} ORDER BY state, end_date, task_id"
     )
     if not (key.attempt and tasks) or any(state == "failed" and not was_before for _, state, was_before in tasks):
-        return "failed. A task was killed, or someone marked it."
+        return "failed, and recorded no cause. See its log: a task may have been killed, or marked as failed."
     task, state, _ = tasks[0]
     if state == "failed":
         return f"did not finish. Only a part of it was cleared: clear {task} too, with its downstream tasks."

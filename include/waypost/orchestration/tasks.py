@@ -4,7 +4,7 @@ import functools
 import inspect
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any, cast
@@ -16,7 +16,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from waypost import clock
 from waypost.config import Config
 from waypost.config.file import ConfigFile
-from waypost.errors import RefusedError, WaypostError
+from waypost.errors import RefusedError, UnreachableError, WaypostError
 from waypost.lifecycle import datasets, refreshing, runs
 from waypost.lifecycle.dataset import Dataset
 from waypost.lifecycle.generations import Generation
@@ -138,7 +138,9 @@ def run_failed(file: ConfigFile, context: Any) -> None:
     config, is_teardown = file.or_problem()[0], failed and failed.is_teardown
     try:
         with waypost_database().connect() as connection:
-            open_store(connection, Home.from_environment())
+            # Object storage that fails may be the very cause to record.
+            with suppress(UnreachableError):
+                open_store(connection, Home.from_environment())
             if is_teardown:
                 runs.alert_failure(connection, key, error)
             elif failed:

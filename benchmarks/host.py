@@ -6,13 +6,13 @@ import tempfile
 import time
 from datetime import datetime, timedelta
 from functools import lru_cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
 
 from airflow_api import AirflowApi
 from command import cpu_seconds, up
+from loopback import answering
 from waypost.deploy.postgres import PrivatePostgres
 from waypost.paths import Home
 from waypost.samples.feeds import Schedule
@@ -38,23 +38,11 @@ def vendor(running):
     def body(feed, second):
         return getattr(SCHEDULE, feed)(second, running)
 
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    def answer(path):
+        # An unknown field makes each feed's bytes its own, so that no two share a blob.
+        return 200, body(path.split("/")[1], int(time.time())) + b"\xc2\x3e\x04" + path[-4:].encode()
 
-        def do_GET(self):
-            # An unknown field makes each feed's bytes its own, so that no two share a blob.
-            content = body(self.path.split("/")[1], int(time.time())) + b"\xc2\x3e\x04" + self.path[-4:].encode()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.handle_error = lambda *_: None
-    return server
+    return answering(answer)
 
 
 def config(url, feeds, steps):

@@ -6,7 +6,6 @@ import statistics
 import tempfile
 import time
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
 
@@ -15,6 +14,7 @@ import psutil
 
 from airflow_api import AirflowApi
 from command import cpu_seconds, run_dag, up
+from loopback import answering
 from waypost import clock
 from waypost.archives.figures import ROLLUPS
 from waypost.deploy.postgres import PrivatePostgres
@@ -37,24 +37,13 @@ YEAR = {
 
 
 def vendor(schedule, served, is_open):
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    def answer(path):
+        content = schedule.trip_updates(int(time.time()), TRIPS, int(path[1:]) * TRIPS)
+        with served.get_lock():
+            served.value += (answers := is_open.is_set())
+        return 200 if answers else 404, content
 
-        def do_GET(self):
-            content = schedule.trip_updates(int(time.time()), TRIPS, int(self.path[1:]) * TRIPS)
-            with served.get_lock():
-                served.value += (answers := is_open.is_set())
-            self.send_response(200 if answers else 404)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.handle_error = lambda *_: None
-    return server
+    return answering(answer)
 
 
 def config(url, feeds):

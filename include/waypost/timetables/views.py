@@ -39,8 +39,7 @@ def ensure_schema(connection: Connection, layout: Layout) -> None:
         if scalar(connection, "SELECT to_regtype(%s)", (f"{layout.job}.departure",)) is None:
             connection.execute(sql.SQL(sql_file("timetables/departure")).format(schema=schema))
         edition = fingerprint(sql_file("timetables/objects"))
-        known = "SELECT obj_description(to_regproc(%s), 'pg_proc')"
-        if absent or scalar(connection, known, (f"{layout.job}.departures",)) != edition:
+        if absent or _edition_of(connection, f"{layout.job}.departures") != edition:
             connection.execute(sql.SQL(sql_file("timetables/objects")).format(schema=schema))
             connection.execute(stamping("FUNCTION", layout.view("departures"), edition))
 
@@ -58,8 +57,11 @@ def ensure_live(connection: Connection, layout: Layout) -> None:
 
 def live_edition(connection: Connection, schema: str) -> str | None:
     """None if it has no live objects."""
-    query = "SELECT obj_description(to_regproc(%s), 'pg_proc')"
-    return cast("str | None", scalar(connection, query, (f"{schema}.live_departures",)))
+    return _edition_of(connection, f"{schema}.live_departures")
+
+
+def _edition_of(connection: Connection, function: str) -> str | None:
+    return cast("str | None", scalar(connection, "SELECT obj_description(to_regproc(%s), 'pg_proc')", (function,)))
 
 
 def zone_of(connection: Connection, schema: str) -> ZoneInfo:
